@@ -1,0 +1,1 @@
+"""Mapping work over chunks on coffea's executors."""

@@ -1,0 +1,1 @@
+"""Physics on arrays: clustering, selections, truth matching and observables."""

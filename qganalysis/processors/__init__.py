@@ -1,0 +1,1 @@
+"""Coffea processors: events in, jets and histograms out."""
