@@ -8,6 +8,7 @@ _HOMES = {
     "InputError": "errors",
     "UntrustworthyError": "errors",
     "process": "processors.process",
+    "generate": "workflow.generate",
     "JetTable": "io.table",
     "JetProcessor": "processors.jet_processor",
     "build_jets": "processors.jet_processor",

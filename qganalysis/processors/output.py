@@ -49,7 +49,7 @@ def write_output(
     targets = [staging / "jets" / f"part-{number:05d}.parquet" for number in range(len(parts))]
     moves = [(part, target, factors[name]) for (name, part), target in zip(parts, targets, strict=True)]
     rewriting = any(factor != 1 for factor in factors.values())
-    (executor if rewriting else Executor(1, progress=False)).map(_place, moves, "Scaling weights")
+    (executor if rewriting else Executor(1, progress=False)).map(_place, moves)
     write_root_histograms(staging / "histograms.root", for_storage(histograms))
     summary["datasets"] = {}
     for name in names:

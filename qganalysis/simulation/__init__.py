@@ -1,0 +1,1 @@
+"""Driving Pythia 8, Sherpa and Delphes."""

@@ -1,0 +1,1 @@
+"""Topic fits: likelihoods, κ estimators, demixing and diagnostics. They know only histograms."""

@@ -1,0 +1,1 @@
+"""The analysis card, and whatever joins two stages."""
