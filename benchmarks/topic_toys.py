@@ -53,7 +53,10 @@ def make_toy(seed: int, family: str, separation: tuple[float, float], sizes=(4, 
     f_a, f_b = rng.uniform(0.62, 0.92), rng.uniform(0.12, 0.45)
     p = np.array([f * q + (1 - f) * g for f in (f_a, f_b)])
     kappa = np.array(
-        [(f_a * qg + 1 - f_a) / (f_b * qg + 1 - f_b), (f_b + (1 - f_b) * gq) / (f_a + (1 - f_a) * gq)]
+        [
+            (f_a * qg + 1 - f_a) / (f_b * qg + 1 - f_b),
+            (f_b + (1 - f_b) * gq) / (f_a + (1 - f_a) * gq),
+        ]
     )
     size = 10 ** rng.uniform(*sizes)
     entries = size * np.array([1, rng.uniform(0.6, 1.6)])

@@ -1,6 +1,6 @@
 """Remake the demo's events with Pythia 8 and Delphes (see README.md in this folder).
 
-    python data/make_demo_sample.py DELPHES_PREFIX SCRATCH_FOLDER
+python data/make_demo_sample.py DELPHES_PREFIX SCRATCH_FOLDER
 """
 
 import hashlib
@@ -77,7 +77,9 @@ def slim(path: Path, sample: str) -> dict[str, ak.Array]:
         objects = objects[keep]
         collections[name] = objects[ak.argsort(objects.Phi)]
     jets = qg.build_jets(ak.Array(collections), selection=sample, **WINDOW)
-    return {name: objects[np.unique(ak.to_numpy(jets.entry))] for name, objects in collections.items()}
+    return {
+        name: objects[np.unique(ak.to_numpy(jets.entry))] for name, objects in collections.items()
+    }
 
 
 def main(prefix: Path, scratch: Path) -> None:
@@ -90,12 +92,19 @@ def main(prefix: Path, scratch: Path) -> None:
         target = TARGET / f"{sample}.root"
         # A fixed UUID keeps the events' identities, and so the train/test split.
         identity = uuid.uuid5(uuid.NAMESPACE_OID, f"qganalysis demo {sample}")
-        with uproot.recreate(target, compression=uproot.LZMA(6), uuid_function=lambda i=identity: i) as out:
+        with uproot.recreate(
+            target, compression=uproot.LZMA(6), uuid_function=lambda i=identity: i
+        ) as out:
             for file in files:
                 batch = slim(file.result(), sample)
                 if "Delphes" not in out:
                     types = {name: objects.type.content for name, objects in batch.items()}
-                    out.mktree("Delphes", types, counter_name=lambda name: f"{name}_size", field_name=lambda outer, inner: f"{outer}.{inner}")
+                    out.mktree(
+                        "Delphes",
+                        types,
+                        counter_name=lambda name: f"{name}_size",
+                        field_name=lambda outer, inner: f"{outer}.{inner}",
+                    )
                 out["Delphes"].extend(batch)
         sums.append(f"{hashlib.sha256(target.read_bytes()).hexdigest()}  {target.name}\n")
     (SETTINGS / "SHA256SUMS").write_text("".join(sums))

@@ -16,6 +16,19 @@ _HOMES = {
     "Observable": "jets.observables",
     "observable": "jets.observables",
     "read_histogram": "io.histogram_files",
+    "inspect": "workflow.inspection",
+    "train": "workflow.train",
+    "score": "workflow.score",
+    "transfer_matrix": "workflow.matrix",
+    "load_tagger": "taggers.tagger",
+    "evaluate": "taggers.metrics",
+    "fit_topics": "workflow.topics",
+    "read_topics": "workflow.topic_files",
+    "demix": "workflow.substructure",
+    "modification": "workflow.substructure",
+    "export_hepdata": "workflow.hepdata",
+    "run": "workflow.run",
+    "demo": "workflow.run",
 }
 
 __all__ = sorted(_HOMES)

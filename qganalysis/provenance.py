@@ -14,6 +14,8 @@ from qganalysis.errors import InputError
 
 #: The version of each stored format that this release writes.
 FORMAT_VERSIONS = {"jets": 1, "tagger": 1, "metrics": 1, "topics": 1, "calibration": 1}
+#: The key of our metadata in a Parquet file, and in the `attrs` of an array of jets.
+ABOUT = "qganalysis"
 _LIBRARIES = ("awkward", "coffea", "fastjet", "numba", "numpy", "pyarrow", "uproot")
 
 

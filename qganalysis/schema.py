@@ -1,5 +1,7 @@
 """The base of all settings: frozen, with unknown keys refused and errors in plain words."""
 
+import re
+import zlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -64,3 +66,9 @@ def one_or_many(value: Any) -> Any:
 
 #: Annotation for a list that users may give as its only item.
 OneOrMany = pydantic.BeforeValidator(one_or_many)
+
+
+def file_name(name: str) -> str:
+    """A user's name as a safe name for a file or folder. Different names stay different."""
+    safe = re.sub(r"[^A-Za-z0-9_+-]", "_", name)[:60]
+    return safe if safe == name and name else f"{safe}-{zlib.crc32(name.encode()):08x}"

@@ -68,7 +68,9 @@ class Executor:
                     ) from error
                 raise
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item], title: str = "") -> list[Result]:
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], title: str = ""
+    ) -> list[Result]:
         """`function` of each item, in order."""
         if not items:
             return []

@@ -53,7 +53,9 @@ def open_array(
     except UnmappedError as error:
         # The standard field names are not a guess, so they need no mapping.
         proposal = error.proposal or {}
-        if not {"pt", "particles.pt", "px", "particles.px"} & {*proposal.get("particles", {}).values()}:
+        if not {"pt", "particles.pt", "px", "particles.px"} & {
+            *proposal.get("particles", {}).values()
+        }:
             raise
         found = InputSettings.parse(proposal)
         layout = Layout("ntuple", settings.completed(**dict(found)), level, None)
@@ -91,6 +93,8 @@ def _read(
         offsets, values = columns[name]
         if offsets is None:
             return Column(None, values[start:stop])
-        return Column(offsets[start : stop + 1] - offsets[start], values[offsets[start] : offsets[stop]])
+        return Column(
+            offsets[start : stop + 1] - offsets[start], values[offsets[start] : offsets[stop]]
+        )
 
     yield read_mapped(column, settings, identity, first_entry + np.arange(start, stop))

@@ -25,7 +25,9 @@ def _paths(files: Any) -> list[Any]:
 class Dataset(Settings):
     """Files that share a normalisation."""
 
-    files: Annotated[tuple[str, ...], pydantic.BeforeValidator(_paths), pydantic.Field(min_length=1)]
+    files: Annotated[
+        tuple[str, ...], pydantic.BeforeValidator(_paths), pydantic.Field(min_length=1)
+    ]
     """Files, folders, globs, or `.txt` files that list them."""
     cross_section: Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)] | None = None
     """Weights are scaled so that they sum to this before any cut, in any one unit."""

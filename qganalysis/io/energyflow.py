@@ -27,7 +27,9 @@ def open_source(path: str, settings: InputSettings, level: Level | None) -> Sour
     with fsspec.open(path, "rb") as stream, zipfile.ZipFile(stream) as archive:
         names = tuple(name.removesuffix(".npy") for name in archive.namelist())
         if "X" not in names:
-            raise InputError(f"no array 'X' of jets, as EnergyFlow writes; it has {', '.join(names)}.")
+            raise InputError(
+                f"no array 'X' of jets, as EnergyFlow writes; it has {', '.join(names)}."
+            )
         shape, _ = _header(archive.open("X.npy"))
         if "y" in names and _header(archive.open("y.npy"))[0] != shape[:1]:
             raise InputError(f"'y' must hold one label for each of the {shape[0]} jets in 'X'.")
@@ -56,7 +58,9 @@ def _header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     read = formats.read_array_header_1_0 if major == 1 else formats.read_array_header_2_0
     shape, fortran_order, dtype = read(member)
     if dtype.kind not in "biuf" or (fortran_order and len(shape) > 1):
-        raise InputError("the arrays must be plain C-ordered numbers; save np.ascontiguousarray(X).")
+        raise InputError(
+            "the arrays must be plain C-ordered numbers; save np.ascontiguousarray(X)."
+        )
     return shape, dtype
 
 

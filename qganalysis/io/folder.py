@@ -15,12 +15,15 @@ CHECKPOINTS = ".checkpoints"
 
 
 @contextmanager
-def output_folder(folder: Path, stage: str, claims: Sequence[str]) -> Iterator[Path]:
+def output_folder(
+    folder: Path, stage: str, claims: Sequence[str], withdraw: bool = False
+) -> Iterator[Path]:
     """Yield a staging folder, and move its files into `folder` if the block succeeds.
 
     They replace what the same `stage` wrote there before, which a manifest lists. `claims` are
     globs of the stage's outputs, checked before any work. The first is the file that marks the
-    output as whole: it is the first to go and the last to arrive.
+    output as whole: it is the first to go and the last to arrive. With `withdraw` it goes at
+    once, for an output that describes other folders which the block is about to change.
     """
     existed = folder.exists()
     staging = folder / f".qganalysis-{stage}.partial"
@@ -34,10 +37,14 @@ def output_folder(folder: Path, stage: str, claims: Sequence[str]) -> Iterator[P
             f"{folder}: another run is writing here. Wait for it, or choose another folder."
         ) from None
     except OSError as error:
-        raise InputError(f"{folder}: cannot write here ({error.strerror}). Choose another folder.") from None
+        raise InputError(
+            f"{folder}: cannot write here ({error.strerror}). Choose another folder."
+        ) from None
     try:
         ours = _listed(manifest)
         _refuse_foreign([path for claim in claims for path in folder.glob(claim)], ours)
+        if withdraw:
+            (folder / claims[0]).unlink(missing_ok=True)
         _clear(staging)
         staging.mkdir(exist_ok=True)
         yield staging
@@ -57,10 +64,23 @@ def output_folder(folder: Path, stage: str, claims: Sequence[str]) -> Iterator[P
                 folder.rmdir()
 
 
+def is_whole(folder: Path, stage: str) -> bool:
+    """Whether every file that `stage` wrote is still there, and none was changed since."""
+    manifest = folder / f".qganalysis-{stage}.json"
+    files = _listed(manifest)
+    return bool(files) and all(
+        path.is_file() and path.stat().st_mtime_ns <= manifest.stat().st_mtime_ns for path in files
+    )
+
+
 def _listed(manifest: Path) -> set[Path]:
     folder = manifest.parent
     names = json.loads(manifest.read_bytes()) if manifest.exists() else []
-    return {folder / name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())}
+    return {
+        folder / name
+        for name in names
+        if (folder / name).resolve().is_relative_to(folder.resolve())
+    }
 
 
 def _record(manifest: Path, paths: set[Path]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import fsspec
 
-from qganalysis.errors import InputError
+from qganalysis.errors import BadFileError, InputError
 from qganalysis.io import energyflow, hepmc, parquet, root
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source
@@ -23,15 +23,16 @@ def reading(path: str, place: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.args = (f"{path}: {error}",)
-        raise
+        named = error if isinstance(error, BadFileError) else BadFileError()
+        named.args = (f"{path}: {error}",)
+        raise named from None
     except FileNotFoundError:
-        raise InputError(f"{path}: no such file. Check the path.") from None
+        raise BadFileError(f"{path}: no such file. Check the path.") from None
     except MemoryError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
-        raise InputError(
+        raise BadFileError(
             f"{path}: cannot be read{place}; it may be truncated or damaged "
             f"({type(error).__name__}: {cause}). Copy or make it again."
         ) from error
@@ -58,4 +59,6 @@ def read_events(source: Source, start: int = 0, stop: int | None = None) -> Iter
     """The events of entries `start` to `stop`, in batches of bounded size."""
     with reading(source.path, f" from entry {start}" if start else ""):
         for events in source.read(start, stop):
-            yield replace(events, level=source.layout.level, constituents=source.layout.constituents)
+            yield replace(
+                events, level=source.layout.level, constituents=source.layout.constituents
+            )

@@ -115,9 +115,7 @@ def _read(
             return
 
 
-def _events(
-    batch: Batch, settings: InputSettings, identity: str, entries: Array
-) -> Events:
+def _events(batch: Batch, settings: InputSettings, identity: str, entries: Array) -> Events:
     require_few_particles(batch.offsets, int(entries[0]))
     pid, status = (batch.particles[:, column].astype(np.int32) for column in (0, 6))
     to_gev = np.array([header.to_gev for header in batch.headers])

@@ -70,14 +70,14 @@ def _number(text: Array, i: int) -> tuple[float, bool, int]:
         return 0.0, False, -1
     if exponent > 290:
         return math.nan, False, i
-    size = mantissa * _POWERS[exponent] if exponent >= 0 else mantissa / _POWERS[min(-exponent, 308)]
+    size = (
+        mantissa * _POWERS[exponent] if exponent >= 0 else mantissa / _POWERS[min(-exponent, 308)]
+    )
     return sign * size, not fraction, i
 
 
 @kernel
-def scan(
-    text: Array, version: int, particles: Array, others: Array
-) -> tuple[int, int, int, int]:
+def scan(text: Array, version: int, particles: Array, others: Array) -> tuple[int, int, int, int]:
     """Read whole lines into `particles` and `others`.
 
     A row of `particles` is (PDG code, px, py, pz, E, m, status). A row of `others` describes a

@@ -80,7 +80,9 @@ def batches(path: str, block_bytes: int = BLOCK_BYTES) -> Iterator[Batch]:
             pending, at_end = pending + block, not block
             cut = len(pending) if at_end else pending.rfind(b"\nE ") + 1
             if len(pending) - cut > 400 * MAX_PARTICLES:
-                raise InputError(f"an event is longer than the limit of {MAX_PARTICLES:,} particles.")
+                raise InputError(
+                    f"an event is longer than the limit of {MAX_PARTICLES:,} particles."
+                )
             if cut:
                 parser = parser or _Parser(version_of(pending[: 2**16]))
                 batch = parser.parse(pending[:cut])
@@ -106,7 +108,9 @@ class _Parser:
         buffer = np.frombuffer(text, np.uint8)
         most = np.count_nonzero(buffer == ord("\n")) + 1
         particles, others = np.empty((most, 7)), np.empty((most, 6), np.int64)
-        code, lines, n_particles, n_others = hepmc_lines.scan(buffer, self.version, particles, others)
+        code, lines, n_particles, n_others = hepmc_lines.scan(
+            buffer, self.version, particles, others
+        )
         if code != hepmc_lines.OK:
             raise self._bad_line(lines, text.split(b"\n", lines + 1)[lines], _PROBLEMS[code])
 
@@ -115,13 +119,19 @@ class _Parser:
             try:
                 self._header_line(text[start:end].rstrip(), line, counts, headers)
             except (ValueError, IndexError):
-                raise self._bad_line(line, text[start:end], "it is not a valid HepMC line") from None
+                raise self._bad_line(
+                    line, text[start:end], "it is not a valid HepMC line"
+                ) from None
         counts = np.array([*(header.counts for header in headers), others[n_others, 3:]])
-        for header, (found, vertices, announced) in zip(headers, np.diff(counts, axis=0).tolist(), strict=True):
+        for header, (found, vertices, announced) in zip(
+            headers, np.diff(counts, axis=0).tolist(), strict=True
+        ):
             expected = header.declared if self.version == 3 else announced
             if found != expected or (self.version == 2 and vertices != header.declared):
                 what = f"{found} of its {expected} particles"
-                what = what if found != expected else f"{vertices} of its {header.declared} vertices"
+                what = (
+                    what if found != expected else f"{vertices} of its {header.declared} vertices"
+                )
                 raise InputError(
                     f"line {header.line}: the event is truncated or damaged: it has {what}. {_REMEDY}"
                 )
@@ -132,7 +142,9 @@ class _Parser:
         shown = text[:100].decode("ascii", "replace").strip()
         return InputError(f"line {self.lines + line + 1}: {problem}: {shown!r}. {_REMEDY}")
 
-    def _header_line(self, text: bytes, line: int, counts: list[int], headers: list[Header]) -> None:
+    def _header_line(
+        self, text: bytes, line: int, counts: list[int], headers: list[Header]
+    ) -> None:
         if text.startswith(b"HepMC::"):
             # Files are often joined with `cat`; each part then names its own weights.
             self.listing = False
@@ -146,7 +158,9 @@ class _Parser:
                 if len(weights) != int(fields[at]):
                     raise ValueError
             declared = int(fields[8 if self.version == 2 else 3])
-            headers.append(Header(self.lines + line + 1, counts, declared, weights, self.weight_names))
+            headers.append(
+                Header(self.lines + line + 1, counts, declared, weights, self.weight_names)
+            )
             self.listing = True
         elif kind == b"N " and self.version == 2:
             if text != self.names_line:

@@ -23,7 +23,10 @@ from qganalysis.jets.particles import Array
 MAX_BYTES = 50 * 2**20
 _ERROR = re.compile(r"(.+?)[_ ]err(?:or)?s?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_LOW, _HIGH = ({f"{stem}{e}" for stem in ("", "x", "x_", "bin_") for e in ends} for ends in (("low", "lo", "min"), ("high", "hi", "max")))
+_LOW, _HIGH = (
+    {f"{stem}{e}" for stem in ("", "x", "x_", "bin_") for e in ends}
+    for ends in (("low", "lo", "min"), ("high", "hi", "max"))
+)
 _LAYOUTS = (
     "Use a header 'low,high,NAME,NAME_error'; rows of 'NAME,centre,half width,value,error'; "
     "or a row of counts per histogram, after its name."
@@ -51,7 +54,9 @@ def read_csv_histograms(path: Path) -> Lazy:
         names = {_key(cell) for cell in row.cells}
         if names & _LOW and names & _HIGH:
             return _columns(row, rows[at + 1 :], numbers)
-    data = [row for row in rows if not _is_number(row.cells[0]) and any(map(_is_number, row.cells[1:]))]
+    data = [
+        row for row in rows if not _is_number(row.cells[0]) and any(map(_is_number, row.cells[1:]))
+    ]
     if not data:
         raise InputError(f"no histograms found. {_LAYOUTS}")
     for row in rows:
@@ -104,7 +109,11 @@ class _Numbers:
         cells = [cell for row in rows for cell in row.cells if _is_number(cell)]
         grouped = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
         clear = [cell for cell in cells if not grouped.fullmatch(cell)]
-        marks = {cell[max(cell.rfind("."), cell.rfind(","))] for cell in clear if _has_one_decimal_mark(cell)}
+        marks = {
+            cell[max(cell.rfind("."), cell.rfind(","))]
+            for cell in clear
+            if _has_one_decimal_mark(cell)
+        }
         if not marks and separator == "," and not any("," in cell for cell in cells):
             marks = {"."}
         self.decimal = marks.pop() if len(marks) == 1 else None
@@ -113,7 +122,11 @@ class _Numbers:
         cell = row.cells[column] if column < len(row.cells) else ""
         where = f"line {row.line}, column {column + 1}"
         if not _is_number(cell):
-            raise InputError(f"{where}: expected a number, found {cell!r}." if cell else f"{where}: the cell is empty; write 0 for an empty bin.")
+            raise InputError(
+                f"{where}: expected a number, found {cell!r}."
+                if cell
+                else f"{where}: the cell is empty; write 0 for an empty bin."
+            )
         text = cell.replace("−", "-")
         if re.search("[.,]", text) and self.decimal is None:
             raise InputError(
@@ -121,7 +134,10 @@ class _Numbers:
                 "Write numbers with a decimal point and no grouping."
             )
         whole, _, rest = text.partition(self.decimal or ".")
-        if re.search("[.,' ]", rest) or (re.search("[.,' ]", whole) and not re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,' ]\d{3})+", whole)):
+        if re.search("[.,' ]", rest) or (
+            re.search("[.,' ]", whole)
+            and not re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,' ]\d{3})+", whole)
+        ):
             raise InputError(f"{where}: cannot read the number {cell!r}.")
         return float(re.sub("[.,' ]", "", whole) + ("." + rest if rest else ""))
 
@@ -141,7 +157,9 @@ def _paired(names: list[str], where: str) -> dict[str, tuple[int, int | None]]:
     for name, at in errors.items():
         if name not in places:
             raise InputError(f"the {where} {names[at]!r} holds errors, but none is named {name!r}.")
-    return {n: (at, errors.get(n.lower())) for at, n in enumerate(names) if at not in errors.values()}
+    return {
+        n: (at, errors.get(n.lower())) for at, n in enumerate(names) if at not in errors.values()
+    }
 
 
 def _columns(header: Row, rows: list[Row], number: _Numbers) -> Lazy:
@@ -150,16 +168,28 @@ def _columns(header: Row, rows: list[Row], number: _Numbers) -> Lazy:
     rows = [row for row in rows if row.cells != header.cells and len(row.cells) > 1]
     for row in rows:
         if len(row.cells) > len(keys):
-            raise InputError(f"line {row.line} has {len(row.cells)} cells, but the header has {len(keys)}.")
+            raise InputError(
+                f"line {row.line} has {len(row.cells)} cells, but the header has {len(keys)}."
+            )
 
     def build(values: int, errors: int | None) -> hist.Hist:
         def column(at: int) -> Array:
             return np.array([number(row, at) for row in rows])
 
-        return _histogram(rows, column(low), column(high), column(values), None if errors is None else column(errors))
+        return _histogram(
+            rows,
+            column(low),
+            column(high),
+            column(values),
+            None if errors is None else column(errors),
+        )
 
     named = _paired([cell or f"column {at + 1}" for at, cell in enumerate(header.cells)], "column")
-    return {name: partial(build, *places) for name, places in named.items() if places[0] not in (low, high)}
+    return {
+        name: partial(build, *places)
+        for name, places in named.items()
+        if places[0] not in (low, high)
+    }
 
 
 def _long(data: list[Row], number: _Numbers) -> Lazy:
@@ -169,7 +199,9 @@ def _long(data: list[Row], number: _Numbers) -> Lazy:
         groups[spelling.setdefault(row.cells[0].lower(), row.cells[0])].append(row)
 
     def build(rows: list[Row]) -> hist.Hist:
-        centre, half, values, errors = np.array([[number(r, at) for at in range(1, 5)] for r in rows]).T
+        centre, half, values, errors = np.array(
+            [[number(r, at) for at in range(1, 5)] for r in rows]
+        ).T
         return _histogram(rows, centre - half, centre + half, values, errors)
 
     return {name: partial(build, rows) for name, rows in groups.items()}
@@ -181,14 +213,20 @@ def _named_rows(data: list[Row], number: _Numbers) -> Lazy:
         size = max(len(data[at].cells) for at in (values, errors) if at is not None)
         x = np.arange(size - 1.0)
         counts = np.array([number(row, at) for at in range(1, size)])
-        spread = None if errors is None else np.array([number(data[errors], at) for at in range(1, size)])
+        spread = (
+            None
+            if errors is None
+            else np.array([number(data[errors], at) for at in range(1, size)])
+        )
         return _histogram([row] * len(x), x - 0.5, x + 0.5, counts, spread)
 
     named = _paired([row.cells[0] for row in data], "row")
     return {name: partial(build, *places) for name, places in named.items()}
 
 
-def _histogram(rows: list[Row], low: Array, high: Array, values: Array, errors: Array | None) -> hist.Hist:
+def _histogram(
+    rows: list[Row], low: Array, high: Array, values: Array, errors: Array | None
+) -> hist.Hist:
     if not rows:
         raise InputError("the header is followed by no bins.")
     order = np.argsort(low, kind="stable")
@@ -207,7 +245,9 @@ def _histogram(rows: list[Row], low: Array, high: Array, values: Array, errors: 
             "the values are not whole counts and have no errors. Add NAME_error, since a weighted "
             "or normalised histogram does not say how many jets it holds."
         )
-    histogram = hist.Hist(hist.axis.Variable(np.append(low, high[-1])), storage=hist.storage.Weight())
+    histogram = hist.Hist(
+        hist.axis.Variable(np.append(low, high[-1])), storage=hist.storage.Weight()
+    )
     histogram.view().value = values[order]
     histogram.view().variance = np.abs(values[order]) if errors is None else errors[order] ** 2
     return histogram

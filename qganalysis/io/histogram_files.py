@@ -63,10 +63,14 @@ def _chosen(name: str, names: list[str]) -> str:
 def read_root_histogram(path: Path, name: str) -> hist.Hist:
     with reading(str(path)), uproot.open({str(path): None}) as file:
         classes = file.classnames(cycle=False)
-        names = [key for key, kind in classes.items() if kind.startswith(("TH1", "TH2", "TProfile"))]
+        names = [
+            key for key, kind in classes.items() if kind.startswith(("TH1", "TH2", "TProfile"))
+        ]
         stored = file[_chosen(name, names)]
         if stored.classname.startswith("TProfile"):
-            profile = hist.Hist(hist.axis.Variable(stored.axis().edges()), storage=hist.storage.Weight())
+            profile = hist.Hist(
+                hist.axis.Variable(stored.axis().edges()), storage=hist.storage.Weight()
+            )
             profile.view().value, profile.view().variance = stored.values(), stored.errors() ** 2
             return profile
         histogram: hist.Hist = stored.to_hist()

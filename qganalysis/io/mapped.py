@@ -68,7 +68,9 @@ def read_mapped(
     """The event record of the consecutive rows `entries`, whose columns `read` supplies."""
     reader = _Reader(cache(read), settings, entries)
     dropped: Counter[str] = Counter()
-    columns = {name: reader.per_row(branch).astype(float) for name, branch in settings.columns.items()}
+    columns = {
+        name: reader.per_row(branch).astype(float) for name, branch in settings.columns.items()
+    }
     record = None
     collections = []
     for collection in settings.particles:
@@ -175,7 +177,8 @@ class _Reader:
 
     def record(self, collection: Collection) -> GeneratorRecord:
         status, pid = (
-            self.read(collection.branches[name]).values.astype(np.int32) for name in ("status", "pid")
+            self.read(collection.branches[name]).values.astype(np.int32)
+            for name in ("status", "pid")
         )
         return GeneratorRecord(
             self.offsets(collection),

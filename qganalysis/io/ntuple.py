@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection as Names
 from typing import Any
 
-from qganalysis.errors import InputError
+from qganalysis.errors import BadFileError
 from qganalysis.io.delphes import delphes_layout
 from qganalysis.io.nanoaod import nanoaod_layout
 from qganalysis.io.settings import InputSettings
@@ -20,7 +20,7 @@ _SPELLINGS = {
 }
 
 
-class UnmappedError(InputError):
+class UnmappedError(BadFileError):
     """The branches follow no known convention, and the settings do not name them."""
 
     def __init__(self, message: str, proposal: dict[str, Any] | None = None):

@@ -15,12 +15,10 @@ import pyarrow.parquet as pq
 from qganalysis.errors import InputError, unknown_name
 from qganalysis.jets.cuts import Cut
 from qganalysis.jets.particles import Array, Particles
-from qganalysis.provenance import read_record
+from qganalysis.provenance import ABOUT, read_record
 
 #: What `output_folder` needs to know about a folder with a jet table.
 STAGE, CLAIMS = "jets", ("summary.json", "histograms.root", "jets/*.parquet")
-#: The key, in the `attrs` of an array of jets, of how they were built.
-ABOUT = "qganalysis"
 _NEVER_MISSING = ("weight", "pt", "eta", "phi", "mass")
 
 
@@ -42,16 +40,24 @@ def arrow_column(name: str, values: Array) -> tuple[pa.Field, pa.Array]:
 
 
 def to_arrow(
-    dataset: str, columns: Mapping[str, Array], constituents: Particles, variations: Mapping[str, Array]
+    dataset: str,
+    columns: Mapping[str, Array],
+    constituents: Particles,
+    variations: Mapping[str, Array],
 ) -> pa.Table:
     """Selected jets in the table's schema."""
     records = struct_of(
-        {n: v.astype(np.float32) if v.dtype.kind == "f" else v for n, v in constituents.columns.items()}
+        {
+            n: v.astype(np.float32) if v.dtype.kind == "f" else v
+            for n, v in constituents.columns.items()
+        }
     )
     kind = pa.list_(pa.field("element", records.type, False))
     nested = {
         "dataset": pa.repeat(pa.scalar(dataset), len(constituents)),
-        "constituents": pa.ListArray.from_arrays(constituents.offsets.astype(np.int32), records, kind),
+        "constituents": pa.ListArray.from_arrays(
+            constituents.offsets.astype(np.int32), records, kind
+        ),
     }
     if variations:
         nested["variations"] = struct_of(variations)
@@ -65,7 +71,11 @@ def part_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     # Dictionaries and statistics cost time on momenta, and save nothing.
     repeating = ["dataset", "constituents.list.element.pid", "constituents.list.element.charge"]
     return pq.ParquetWriter(
-        path, schema, compression="lz4", use_dictionary=repeating, write_statistics=["pt"],
+        path,
+        schema,
+        compression="lz4",
+        use_dictionary=repeating,
+        write_statistics=["pt"],
         write_page_checksum=True,
     )
 
@@ -164,7 +174,9 @@ class JetTable:
         from qganalysis.io.histogram_files import read_root_histogram
 
         if self.cuts:
-            raise InputError("the stored histograms are of all jets; histogram `columns()` instead.")
+            raise InputError(
+                "the stored histograms are of all jets; histogram `columns()` instead."
+            )
         return read_root_histogram(self.folder / "histograms.root", name)
 
     def __str__(self) -> str:

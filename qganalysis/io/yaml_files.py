@@ -37,7 +37,9 @@ _Loader.yaml_implicit_resolvers = {
 _Loader.add_implicit_resolver("!decimal", re.compile(r"[-+]?[0-9][0-9_]*$"), list("-+0123456789"))
 _Loader.add_constructor("!decimal", lambda _, node: int(node.value.replace("_", "")))
 _Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9]+\.?[0-9]*[eE][-+]?[0-9]+$"), list("-+0123456789")
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?[0-9]+\.?[0-9]*[eE][-+]?[0-9]+$"),
+    list("-+0123456789"),
 )
 
 
@@ -45,10 +47,19 @@ def read_yaml(path: Path) -> Any:
     """The file's content. JSON is YAML too."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MB for a card.")
-        content = yaml.load(path.read_bytes(), _Loader)
+            raise InputError(
+                f"{path}: larger than the limit of {MAX_BYTES // 2**20} MB for a card."
+            )
+        return parse_yaml(path.read_bytes(), str(path))
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror.lower() if error.strerror else error}.") from None
+        raise InputError(
+            f"{path}: {error.strerror.lower() if error.strerror else error}."
+        ) from None
+
+
+def parse_yaml(text: str | bytes, path: str) -> Any:
+    try:
+        content = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""

@@ -104,7 +104,8 @@ def _cluster(events: Events, settings: JetSettings) -> tuple[Jets, dict[str, Arr
         z_columns, particles = z_boson(particles)
         columns |= z_columns
     particles = particles.where(
-        (particles.pt > settings.constituent_pt) & (np.abs(particles.eta) < settings.constituent_eta)
+        (particles.pt > settings.constituent_pt)
+        & (np.abs(particles.eta) < settings.constituent_eta)
     )
     if events.ready_made:
         return whole_lists(particles), dict(events.columns)

@@ -89,7 +89,9 @@ def _summed(particles: Particles, offsets: Array, members: Array, event: Array) 
     mass = invariant_mass(px, py, pz, energy)
     order = np.lexsort((-pt, event))
     offsets, index = gather_lists(offsets, order)
-    return Jets(particles, offsets, members[index], *(v[order] for v in (event, pt, eta, phi, mass)))
+    return Jets(
+        particles, offsets, members[index], *(v[order] for v in (event, pt, eta, phi, mass))
+    )
 
 
 @kernel

@@ -1,6 +1,8 @@
 """Event identities, and the random numbers that splits draw from them."""
 
 import hashlib
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -23,3 +25,21 @@ def uniform_by_event(events: Array, seed: int) -> Array:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return ((x ^ (x >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+def describe_training_events(
+    events: Array, split_seed: int, test_fraction: float
+) -> dict[str, Any]:
+    """A compact record of a split: a file's events have consecutive identities."""
+    known = np.unique(events)
+    breaks = np.flatnonzero(np.diff(known) > 2**32)
+    ranges = np.stack([known[np.r_[0, breaks + 1]], known[np.r_[breaks, -1]]], axis=1)
+    return {"ranges": ranges.tolist(), "split_seed": split_seed, "test_fraction": test_fraction}
+
+
+def among_training_events(events: Array, record: Mapping[str, Any]) -> Array:
+    """Which events a model may have trained on. It can say yes wrongly, but never no."""
+    first, last = np.array(record["ranges"], np.int64).T
+    at = np.searchsorted(first, events, "right") - 1
+    held_out = uniform_by_event(events, record["split_seed"]) < record["test_fraction"]
+    return (at >= 0) & (events <= last[at]) & ~held_out

@@ -59,7 +59,10 @@ def _resonance(jets: Jets, event: Columns, settings: JetSettings) -> Steps:
     yield from _dijet(jets, event, settings)
     first, second = jets.of_rank(0)[jets.event], jets.of_rank(1)[jets.event]
     pt1, pt2 = value_at(jets.pt, first), value_at(jets.pt, second)
-    yield f"pT1 > {settings.resonance_pt:g}, pT2 > 85 GeV", (pt1 > settings.resonance_pt) & (pt2 > 85)
+    yield (
+        f"pT1 > {settings.resonance_pt:g}, pT2 > 85 GeV",
+        (pt1 > settings.resonance_pt) & (pt2 > 85),
+    )
     yield "both |eta| < 2.8", np.maximum(np.abs(jets.eta[first]), np.abs(jets.eta[second])) < 2.8
     ystar = np.abs(jets.rapidity[first] - jets.rapidity[second]) / 2
     yield f"|y*| < {settings.resonance_ystar:g}", ystar < settings.resonance_ystar

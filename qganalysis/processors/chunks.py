@@ -19,7 +19,7 @@ from qganalysis.io.source import Source
 from qganalysis.processors.histograms import fill_histograms
 from qganalysis.processors.jet_processor import JetProcessor
 from qganalysis.processors.tally import tally_from_json, tally_of
-from qganalysis.provenance import stamp, to_json
+from qganalysis.provenance import ABOUT, stamp, to_json
 
 #: The uncompressed input of a chunk, and its most events. Working memory is some ten times that.
 CHUNK_BYTES, CHUNK_EVENTS = 40 * 2**20, 20_000
@@ -36,7 +36,9 @@ class Chunk:
     variations: tuple[str, ...] = ()
 
 
-def entry_ranges(source: Source, limit: int | None, size: int | None) -> list[tuple[int, int | None]]:
+def entry_ranges(
+    source: Source, limit: int | None, size: int | None
+) -> list[tuple[int, int | None]]:
     """The chunks of the file's first `limit` entries: `size` long, or as memory allows."""
     if source.entries is None:
         return [(0, limit)]
@@ -65,11 +67,13 @@ def process_chunk(processor: JetProcessor, chunk: Chunk, part: Path) -> dict[str
             writer = writer or stack.enter_context(table.part_writer(scratch, rows.schema))
             writer.write_table(rows)
             histograms = fill_histograms(processor.descriptions, jets.columns, jets.variations)
-            total = accumulate([{"counts": tally_of(events, jets), "histograms": histograms}], total)
+            total = accumulate(
+                [{"counts": tally_of(events, jets), "histograms": histograms}], total
+            )
         assert writer is not None
         assert total is not None
         about = {**stamp("jets"), "counts": total["counts"]}
-        writer.add_key_value_metadata({table.ABOUT: to_json(about, None)})
+        writer.add_key_value_metadata({ABOUT: to_json(about, None)})
         writer.close()
         scratch.replace(part)
     return dict(total)
@@ -78,7 +82,7 @@ def process_chunk(processor: JetProcessor, chunk: Chunk, part: Path) -> dict[str
 def resume_chunk(descriptions: dict[str, Any], part: Path) -> dict[str, Any]:
     """What `process_chunk` returned when it wrote `part`."""
     metadata = pq.read_metadata(part)
-    counts = json.loads(metadata.metadata[table.ABOUT.encode()])["counts"]
+    counts = json.loads(metadata.metadata[ABOUT.encode()])["counts"]
     names: Sequence[str] = metadata.schema.to_arrow_schema().names
     rows = table.read_part(part, [name for name in names if name != "constituents"])
     histograms = fill_histograms(descriptions, table.to_numpy(rows), table.variations_of(rows))

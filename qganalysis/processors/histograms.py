@@ -86,6 +86,8 @@ def for_storage(histograms: Mapping[str, hist.Hist]) -> dict[str, hist.Hist]:
         every_label = histogram[{"label": sum}]
         stored[name] = per_jet_mean(every_label[{"variation": "nominal"}])
         for label in ("quark", "gluon"):
-            stored[f"{name}_{label}"] = per_jet_mean(histogram[{"variation": "nominal", "label": label}])
+            stored[f"{name}_{label}"] = per_jet_mean(
+                histogram[{"variation": "nominal", "label": label}]
+            )
         stored[f"{name}_variations"] = per_jet_mean(every_label)
     return stored

@@ -64,7 +64,9 @@ class JetProcessor(ProcessorABC):  # type: ignore[misc]
     def select(self, events: Events, label: int | None = None) -> SelectedJets:
         """The selected jets of an event record, from whichever reader."""
         if self.particle_function is not None:
-            particles = Particles.from_awkward(self.particle_function(events.particles.to_awkward()))
+            particles = Particles.from_awkward(
+                self.particle_function(events.particles.to_awkward())
+            )
             if len(particles) != len(events):
                 raise InputError(
                     f"the particle function returned {len(particles)} lists for {len(events)} "

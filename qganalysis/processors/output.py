@@ -17,7 +17,7 @@ from qganalysis.io import table
 from qganalysis.io.histogram_files import write_root_histograms
 from qganalysis.processors.histograms import for_storage
 from qganalysis.processors.tally import scaled, summarise
-from qganalysis.provenance import stamp, write_record
+from qganalysis.provenance import ABOUT, stamp, write_record
 
 
 def write_output(
@@ -47,7 +47,9 @@ def write_output(
 
     (staging / "jets").mkdir(parents=True)
     targets = [staging / "jets" / f"part-{number:05d}.parquet" for number in range(len(parts))]
-    moves = [(part, target, factors[name]) for (name, part), target in zip(parts, targets, strict=True)]
+    moves = [
+        (part, target, factors[name]) for (name, part), target in zip(parts, targets, strict=True)
+    ]
     rewriting = any(factor != 1 for factor in factors.values())
     (executor if rewriting else Executor(1, progress=False)).map(_place, moves)
     write_root_histograms(staging / "histograms.root", for_storage(histograms))
@@ -86,9 +88,11 @@ def _place(move: tuple[Path, Path, float]) -> None:
             columns = dict(zip(rows.column_names, rows.columns, strict=True))
             columns["weight"] = pc.multiply(rows["weight"], factor)
             if variations := table.variations_of(rows):
-                columns["variations"] = table.struct_of({n: w * factor for n, w in variations.items()})
+                columns["variations"] = table.struct_of(
+                    {n: w * factor for n, w in variations.items()}
+                )
             writer.write_table(pa.table(columns, schema=rows.schema))
-        writer.add_key_value_metadata({table.ABOUT: file.metadata.metadata[table.ABOUT.encode()]})
+        writer.add_key_value_metadata({ABOUT: file.metadata.metadata[ABOUT.encode()]})
 
 
 def _nothing_selected(

@@ -8,32 +8,34 @@ from pathlib import Path
 from typing import Any
 
 import fsspec
+import numpy as np
 
-from qganalysis.errors import InputError
+from qganalysis.errors import BadFileError, InputError
 from qganalysis.execution.executors import Executor
 from qganalysis.io import table
-from qganalysis.io.folder import CHECKPOINTS, output_folder
+from qganalysis.io.folder import CHECKPOINTS, is_whole, output_folder
 from qganalysis.io.source import Source
 from qganalysis.io.table import JetTable
 from qganalysis.jets.identity import event_ids
 from qganalysis.processors.chunks import Chunk, process_chunk, resume_chunk
 from qganalysis.processors.jet_processor import JetProcessor
 from qganalysis.processors.output import write_output
-from qganalysis.processors.planning import Plan, plan
+from qganalysis.processors.planning import Plan, plan, require_every_dataset
 from qganalysis.provenance import code_digest, digest
-
-import numpy as np
 
 
 def process(
     inputs: Any,
     output: str | PathLike[str],
     *,
+    label: str | None = None,
+    cross_section: float | None = None,
     workers: int | None = None,
     scheduler: Any = None,
     max_events: int | None = None,
     chunk_size: int | None = None,
     progress: bool = True,
+    skip_bad_files: bool = False,
     **options: Any,
 ) -> JetTable:
     """Build jets from events, and write the jet table, histograms and summary to `output`.
@@ -43,12 +45,18 @@ def process(
     inputs
         A file, folder or glob, or a list of them; a dict of datasets or a coffea fileset; or an
         awkward array with a row per event.
+    label, cross_section
+        For plain files: one label for all jets ("quark", "gluon", "signal" or "background"),
+        and what the weights should sum to before any cut.
     workers, scheduler
         The number of local processes (by default one a core), or a Dask address or `Client`.
     max_events
         Read only the first events of each dataset.
     chunk_size
         Events a chunk. By default it follows from their size.
+    skip_bad_files
+        Leave out, rather than stop at, files that cannot be read. The summary lists them, and
+        they count in no sum of weights.
     **options
         Those of `JetProcessor`: any field of `JetSettings`, `observables`, `particle_function`
         and `input`.
@@ -57,31 +65,59 @@ def process(
     """
     processor = JetProcessor(**options)
     executor = Executor(workers, scheduler, progress)
-    planned = plan(inputs, processor, executor, max_events, chunk_size)
+    shared = {"label": label, "cross_section": cross_section}
+    planned = plan(inputs, processor, executor, max_events, chunk_size, skip_bad_files, shared)
+    return process_plan(planned, processor, Path(output), executor)
+
+
+def process_plan(
+    planned: Plan, processor: JetProcessor, output: Path, executor: Executor, reuse: bool = False
+) -> JetTable:
+    """With `reuse`, keep what `output` holds if it came from the same files, settings and code."""
     if planned.chunks[0].source.in_memory:
-        executor = Executor(workers=1, progress=progress)
-    with output_folder(Path(output), table.STAGE, table.CLAIMS) as staging:
+        executor = Executor(workers=1, progress=executor.progress)
+    recipe = recipe_digest(processor)
+    versions = {s.path: _version(s) for listed in planned.sources.values() for s in listed}
+    keys = [
+        digest([recipe, versions[c.source.path], c.dataset, c.label, c.start, c.stop, c.variations])
+        for c in planned.chunks
+    ]
+    fingerprint = digest([keys, _datasets(planned, planned.skipped), planned.skipped])
+    if (
+        reuse
+        and is_whole(output, table.STAGE)
+        and JetTable.open(output).summary["fingerprint"] == fingerprint
+    ):
+        return JetTable.open(output)
+
+    with output_folder(output, table.STAGE, table.CLAIMS) as staging:
         checkpoints = (staging / CHECKPOINTS).resolve()
         checkpoints.mkdir(exist_ok=True)
-        recipe = recipe_digest(processor)
-        versions = {s.path: _version(s) for listed in planned.sources.values() for s in listed}
-        work = [
-            (c, checkpoints / digest([recipe, versions[c.source.path], c.dataset, c.label, c.start, c.stop, c.variations]))
-            for c in planned.chunks
-        ]
-        results = executor.accumulate(partial(_run_chunk, processor), work, "Building jets")
+        work = [(chunk, checkpoints / key) for chunk, key in zip(planned.chunks, keys, strict=True)]
+        results, skipped = _run_chunks(processor, work, executor, planned)
         layout = planned.chunks[0].source.layout
-        about = describe(processor, layout.level, layout.constituents) | {"notes": planned.notes}
-        parts = [(chunk.dataset, part) for chunk, part in work]
+        about = describe(processor, layout.level, layout.constituents)
+        notes = planned.notes + [
+            f"a bad file was skipped: {why.rstrip('.')}" for why in skipped.values()
+        ]
+        # A file that could not be read may be readable next time, so that result is never reused.
+        about |= {
+            "notes": notes,
+            "skipped_files": skipped,
+            "fingerprint": uuid.uuid4().hex if skipped else fingerprint,
+        }
+        parts = [(chunk.dataset, part) for chunk, part in work if chunk.source.path not in skipped]
         try:
-            write_output(staging, results, parts, _datasets(planned), about, executor)
+            write_output(staging, results, parts, _datasets(planned, skipped), about, executor)
         except InputError:
             shutil.rmtree(checkpoints)
             raise
     return JetTable.open(output)
 
 
-def describe(processor: JetProcessor, level: str | None, constituents: str | None) -> dict[str, Any]:
+def describe(
+    processor: JetProcessor, level: str | None, constituents: str | None
+) -> dict[str, Any]:
     """How the jets were built, for the summary."""
     function = processor.particle_function
     return {
@@ -117,14 +153,36 @@ def _version(source: Source) -> list[Any]:
     return [source.identity, source.layout.settings.model_dump(mode="json"), changed]
 
 
-def _run_chunk(processor: JetProcessor, work: tuple[Chunk, Path]) -> dict[str, Any]:
+def _run_chunks(
+    processor: JetProcessor, work: list[tuple[Chunk, Path]], executor: Executor, planned: Plan
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Each dataset's summed results, and why each skipped file was."""
+    skipped = dict(planned.skipped)
+    while True:
+        results = executor.accumulate(
+            partial(_run_chunk, processor, planned.skips), work, "Building jets"
+        )
+        if not (failures := dict(results.get("failures", []))):
+            return results["datasets"], skipped
+        # A file is left out whole, so the sums are made again from the other files' checkpoints.
+        skipped |= failures
+        work = [(chunk, part) for chunk, part in work if chunk.source.path not in skipped]
+        require_every_dataset(planned.datasets, {chunk.dataset for chunk, _ in work}, skipped)
+
+
+def _run_chunk(processor: JetProcessor, skips: bool, work: tuple[Chunk, Path]) -> dict[str, Any]:
     chunk, part = work
     if part.exists():
-        return {chunk.dataset: resume_chunk(processor.descriptions, part)}
-    return {chunk.dataset: process_chunk(processor, chunk, part)}
+        return {"datasets": {chunk.dataset: resume_chunk(processor.descriptions, part)}}
+    try:
+        return {"datasets": {chunk.dataset: process_chunk(processor, chunk, part)}}
+    except BadFileError as error:
+        if not skips:
+            raise
+        return {"failures": [(chunk.source.path, str(error))]}
 
 
-def _datasets(planned: Plan) -> dict[str, dict[str, Any]]:
+def _datasets(planned: Plan, skipped: dict[str, str]) -> dict[str, dict[str, Any]]:
     return {
         name: {
             "cross_section": dataset.cross_section,
@@ -137,6 +195,7 @@ def _datasets(planned: Plan) -> dict[str, dict[str, Any]]:
                     "first_event": int(event_ids(source.identity, np.zeros(1))[0]),
                 }
                 for source in planned.sources[name]
+                if source.path not in skipped
             ],
         }
         for name, dataset in planned.datasets.items()

@@ -87,5 +87,7 @@ def summarise(tally: Tally) -> dict[str, Any]:
             "quark_fraction": quark / (quark + gluon) if quark + gluon else None,
             "unmatched_share": other / (quark + gluon + other) if quark + gluon + other else None,
         },
-        **{key: tally[key] for key in ("missing", "generators", "truth_rules", "dropped_particles")},
+        **{
+            key: tally[key] for key in ("missing", "generators", "truth_rules", "dropped_particles")
+        },
     }

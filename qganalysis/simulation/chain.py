@@ -55,7 +55,9 @@ class Chain:
         """Stands for the batch's content."""
         # The branches that are written do not change the events.
         detector = self.detector_card.replace("add InputArray Delphes/stableParticles", "")
-        return digest([self.generator_card, detector, self.delphes.version, self.seed, batch, events])
+        return digest(
+            [self.generator_card, detector, self.delphes.version, self.seed, batch, events]
+        )
 
     def set_up(self, folder: Path) -> None:
         """Do once what all batches share: Sherpa's integration."""
@@ -79,13 +81,17 @@ class Chain:
             if sibling.suffix == ".tcl" or sibling.is_dir():
                 if not (folder / sibling.name).exists():
                     (folder / sibling.name).symlink_to(sibling)
-        (folder / "batch.delphes").write_text(f"{self.detector_card}\nset RandomSeed {seed}\n", encoding="utf-8")
+        (folder / "batch.delphes").write_text(
+            f"{self.detector_card}\nset RandomSeed {seed}\n", encoding="utf-8"
+        )
 
         if self.sherpa is None:
             run = f"Main:numberOfEvents = {events}\nRandom:setSeed = on\nRandom:seed = {seed}\n"
             quiet = "Next:numberCount = 0\nNext:numberShowEvent = 0\nNext:numberShowProcess = 0\n"
             (folder / "pythia.cmnd").write_text(self.generator_card + run + quiet, encoding="utf-8")
-            log = delphes_log = self.delphes.run(["./batch.delphes", "pythia.cmnd", "events.root"], folder)
+            log = delphes_log = self.delphes.run(
+                ["./batch.delphes", "pythia.cmnd", "events.root"], folder
+            )
             found = re.search(rf"\| sum +\|[\d ]+\| +{_NUMBER} +{_NUMBER}", log)
             to_pb, version = 1e9, re.search(r"PYTHIA version (\S+)", log)
         else:
@@ -110,7 +116,10 @@ class Chain:
             "events": written,
             "cross_section_pb": float(found[1]) * to_pb,
             "cross_section_error_pb": float(found[2]) * to_pb,
-            "versions": {"sherpa" if self.sherpa else "pythia": version[1], "delphes": self.delphes.version},
+            "versions": {
+                "sherpa" if self.sherpa else "pythia": version[1],
+                "delphes": self.delphes.version,
+            },
         }
 
 

@@ -41,7 +41,9 @@ class GenerationSettings(Settings):
                 raise ValueError("the custom sample needs a generator card")
         elif self.sample not in SAMPLES:
             raise unknown_name("sample", self.sample, [*SAMPLES, "custom"])
-        elif self.generator == "sherpa" and (self.generator_card or not SAMPLES[self.sample].sherpa):
+        elif self.generator == "sherpa" and (
+            self.generator_card or not SAMPLES[self.sample].sherpa
+        ):
             able = ", ".join(name for name, sample in SAMPLES.items() if sample.sherpa)
             raise ValueError(f"Sherpa makes {able} as they are; for more, use the custom sample")
         return self

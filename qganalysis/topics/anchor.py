@@ -27,7 +27,10 @@ class AnchorFit:
         for sample, order in enumerate((inwards, inwards[::-1])):
             n, exposure = counts.n[:, order], counts.exposure[:, order]
             shares = np.cumsum(n / exposure, axis=1) + 0.5 / exposure
-            relative = np.sqrt(dispersion * (np.cumsum(n / exposure**2, axis=1) + 0.5 / exposure**2)) / shares
+            relative = (
+                np.sqrt(dispersion * (np.cumsum(n / exposure**2, axis=1) + 0.5 / exposure**2))
+                / shares
+            )
             bound = shares[sample] / shares[1 - sample] * np.exp(CAUTION * np.hypot(*relative))
             tails.append(order[: np.argmin(bound) + 1])
 
@@ -37,6 +40,10 @@ class AnchorFit:
         expected = dispersion * self.rng.gamma(entries / dispersion, size=(DRAWS, *entries.shape))
         shares = counts.normalised(expected, self.rng)
         pooled = [shares[:, :, counts.fitted[tail]].sum(axis=2) for tail in tails]
-        kappa = np.stack([pooled[0][:, 0] / pooled[0][:, 1], pooled[1][:, 1] / pooled[1][:, 0]], axis=1)
+        kappa = np.stack(
+            [pooled[0][:, 0] / pooled[0][:, 1], pooled[1][:, 1] / pooled[1][:, 0]], axis=1
+        )
         spans = [[counts.low[tail].min(), counts.high[tail].max()] for tail in tails]
-        return Estimate(kappa, kappa, shares, details={"anchor_ab": spans[0], "anchor_ba": spans[1]})
+        return Estimate(
+            kappa, kappa, shares, details={"anchor_ab": spans[0], "anchor_ba": spans[1]}
+        )

@@ -59,13 +59,17 @@ class Binned:
             raise InputError(f"{name}: a variance is negative.")
         if not values.any():
             raise InputError(f"{name}: the histogram is empty. Check the selection that filled it.")
-        rest = [max(total - a.sum(), 0) if a is variances else total - a.sum() for total, a in zip(flow, (values, variances), strict=True)]
+        rest = [
+            max(total - a.sum(), 0) if a is variances else total - a.sum()
+            for total, a in zip(flow, (values, variances), strict=True)
+        ]
         label = getattr(axis, "label", "") or ""
         label = "" if label in ("xaxis", "Axis 0") else label
         return cls(edges, np.append(values, rest[0]), np.append(variances, rest[1]), label)
 
     def merged(self, cuts: Array) -> "Binned":
         """With only the edges `cuts`, as indices; what lies outside them joins the flow."""
+
         def merge(array: Array) -> Array:
             outside = array[: cuts[0]].sum() + array[cuts[-1] :].sum()
             return np.append(np.add.reduceat(array[: cuts[-1]], cuts[:-1]), outside)
@@ -88,8 +92,12 @@ def _edges(axis: Any, name: str) -> Array:
 def require_same_bins(a: Binned, b: Binned, names: str = "A and B") -> None:
     tolerance = 1e-4 * np.diff(a.edges).min()
     if len(a.edges) != len(b.edges) or not np.allclose(a.edges, b.edges, rtol=0, atol=tolerance):
-        first, second = (f"{len(h.edges) - 1} bins from {h.edges[0]:g} to {h.edges[-1]:g}" for h in (a, b))
-        raise InputError(f"{names} have different bin edges: {first}, and {second}. Fill both alike.")
+        first, second = (
+            f"{len(h.edges) - 1} bins from {h.edges[0]:g} to {h.edges[-1]:g}" for h in (a, b)
+        )
+        raise InputError(
+            f"{names} have different bin edges: {first}, and {second}. Fill both alike."
+        )
 
 
 @dataclass(frozen=True)
@@ -153,7 +161,9 @@ class Counts:
         """
         entries = np.zeros((len(expected), *self.unit.shape))
         others = np.setdiff1d(np.flatnonzero(self.everywhere.any(axis=0)), self.fitted)
-        entries[:, :, others] = rng.gamma(self.everywhere[:, others], size=(len(expected), 2, len(others)))
+        entries[:, :, others] = rng.gamma(
+            self.everywhere[:, others], size=(len(expected), 2, len(others))
+        )
         entries[:, :, self.fitted] = expected
         # The clipped negative bins still belong to the normalisation.
         weights = entries * self.unit + np.minimum([s.values for s in self.samples], 0)
@@ -170,7 +180,9 @@ def prepare(a: Binned, b: Binned, window: tuple[float, float] | None) -> Counts:
     require_same_bins(a, b)
     for name, sample in (("A", a), ("B", b)):
         if sample.values.sum() <= 0:
-            raise InputError(f"the weights of {name} sum to {sample.values.sum():g}; it must be positive.")
+            raise InputError(
+                f"the weights of {name} sum to {sample.values.sum():g}; it must be positive."
+            )
         if ((sample.values[:-1] != 0) & (sample.variances[:-1] == 0)).any():
             raise InputError(f"{name} has filled bins with no error. Give every bin its error.")
     low, high = window or (-np.inf, np.inf)
@@ -180,7 +192,11 @@ def prepare(a: Binned, b: Binned, window: tuple[float, float] | None) -> Counts:
     inside = (centres >= low) & (centres <= high)
     filled = inside & ((a.values > 0) | (b.values > 0))[:-1]
     if filled.sum() < 2 or not all((sample.values[:-1][inside] > 0).any() for sample in (a, b)):
-        where = f" between {low:g} and {high:g}; they span {a.edges[0]:g} to {a.edges[-1]:g}" if window else ""
+        where = (
+            f" between {low:g} and {high:g}; they span {a.edges[0]:g} to {a.edges[-1]:g}"
+            if window
+            else ""
+        )
         raise InputError(f"A and B need entries in at least two bins{where}.")
     first, last = np.flatnonzero(filled)[[0, -1]]
     counts = Counts((a, b), np.arange(first, last + 1), np.array([_unit(a), _unit(b)]))
@@ -218,6 +234,9 @@ def _unit(sample: Binned) -> Array:
         total, variance = values[high] - values[low], variances[high] - variances[low]
         enough = (total > 0) & (variance > 0) & (total**2 >= POOLED_ENTRIES * variance)
         unit[:-1][enough] = variance[enough] / total[enough]
-    if sample.values[-1] > 0 and sample.values[-1] ** 2 >= POOLED_ENTRIES * sample.variances[-1] > 0:
+    if (
+        sample.values[-1] > 0
+        and sample.values[-1] ** 2 >= POOLED_ENTRIES * sample.variances[-1] > 0
+    ):
         unit[-1] = sample.variances[-1] / sample.values[-1]
     return unit

@@ -59,13 +59,24 @@ class Mixtures:
 def spectrum_of(histogram: Binned, per_jet: bool = False) -> Spectrum:
     """A histogram over its number of jets, flow included; or with `per_jet`, as it stands."""
     if len(histogram.edges) - 1 > MAX_BINS:
-        raise InputError(f"{len(histogram.edges) - 1:,} bins is over the limit of {MAX_BINS:,} for demixing; rebin first.")
+        raise InputError(
+            f"{len(histogram.edges) - 1:,} bins is over the limit of {MAX_BINS:,} for demixing; rebin first."
+        )
     values, variances = histogram.values, histogram.variances
     if per_jet:
         return Spectrum(histogram.edges, values[:-1], np.diag(variances[:-1]), histogram.label)
     shares = values / values.sum()
-    jacobian = (np.eye(len(values)) - shares[:, None])[:-1] / values.sum() / np.diff(histogram.edges)[:, None]
-    return Spectrum(histogram.edges, shares[:-1] / np.diff(histogram.edges), (jacobian * variances) @ jacobian.T, histogram.label)
+    jacobian = (
+        (np.eye(len(values)) - shares[:, None])[:-1]
+        / values.sum()
+        / np.diff(histogram.edges)[:, None]
+    )
+    return Spectrum(
+        histogram.edges,
+        shares[:-1] / np.diff(histogram.edges),
+        (jacobian * variances) @ jacobian.T,
+        histogram.label,
+    )
 
 
 def demix_mixtures(kappas: Kappas, mixtures: Mixtures) -> tuple[Spectrum, Spectrum]:
@@ -92,5 +103,12 @@ def demix_mixtures(kappas: Kappas, mixtures: Mixtures) -> tuple[Spectrum, Spectr
         covariance = covariance + variance * np.outer(difference, difference)
         covariance += np.outer(cross, difference) + np.outer(difference, cross)
         values = mixtures.values[own] + multiple * difference
-        topics.append(Spectrum(mixtures.edges, values / widths, covariance / np.outer(widths, widths), mixtures.label))
+        topics.append(
+            Spectrum(
+                mixtures.edges,
+                values / widths,
+                covariance / np.outer(widths, widths),
+                mixtures.label,
+            )
+        )
     return topics[0], topics[1]

@@ -70,7 +70,9 @@ class TopicFit:
         record: dict[str, Any] = {name: dict(empty) for name in names}
         if self.kappas is not None:
             intervals = [*self.kappas.intervals, *self.kappas.fractions]
-            record = {name: asdict(interval) for name, interval in zip(names, intervals, strict=True)}
+            record = {
+                name: asdict(interval) for name, interval in zip(names, intervals, strict=True)
+            }
         for name, bound in zip(names, self.upper_bound_only, strict=False):
             record[name]["upper_bound_only"] = bound if self.kappas else None
         goodness, chains = self.goodness, self.estimate.chains if self.estimate else ()
@@ -132,7 +134,9 @@ def _fit(counts: Counts, settings: FitSettings) -> TopicFit:
     elif estimate.chains and not _misfit(counts, ratio.goodness):
         curve = ratio.estimate()
         falling = Kappas(curve.kappa, curve.plateau).still_falling
-    return TopicFit(settings, counts, fit.goodness, gain, None, estimate, kappas, (falling[0], falling[1]))
+    return TopicFit(
+        settings, counts, fit.goodness, gain, None, estimate, kappas, (falling[0], falling[1])
+    )
 
 
 def _misfit(counts: Counts, goodness: Goodness) -> str | None:
@@ -140,7 +144,9 @@ def _misfit(counts: Counts, goodness: Goodness) -> str | None:
     if goodness.deviance <= MAX_DEVIANCE * filled:
         return None
     worst = np.argsort(-goodness.by_bin)[:4]
-    named = ", ".join(f"{counts.low[i]:g} to {counts.high[i]:g} ({goodness.by_bin[i]:.0f})" for i in worst)
+    named = ", ".join(
+        f"{counts.low[i]:g} to {counts.high[i]:g} ({goodness.by_bin[i]:.0f})" for i in worst
+    )
     return (
         f"the model does not describe the samples: the deviance is {goodness.deviance / filled:.0f} "
         f"a bin, against a limit of {MAX_DEVIANCE}. The worst bins are {named}. Look at the ratio "

@@ -48,10 +48,14 @@ class Kappas:
     plateau: Array
 
     @classmethod
-    def given(cls, kappa_ab: float, kappa_ba: float, errors: tuple[float, float] = (0, 0)) -> "Kappas":
+    def given(
+        cls, kappa_ab: float, kappa_ba: float, errors: tuple[float, float] = (0, 0)
+    ) -> "Kappas":
         """Values from elsewhere, with independent Gaussian errors."""
         if not (0 <= kappa_ab < 1 and 0 <= kappa_ba < 1):
-            raise InputError(f"each κ must be at least 0 and below 1, not {kappa_ab} and {kappa_ba}.")
+            raise InputError(
+                f"each κ must be at least 0 and below 1, not {kappa_ab} and {kappa_ba}."
+            )
         noise = np.random.default_rng(0).standard_normal((DRAWS // 2, 2))
         draws = np.array([kappa_ab, kappa_ba]) + np.vstack([noise, -noise]) * errors
         return cls(draws, draws)

@@ -54,7 +54,9 @@ class RatioFit:
         counts = self.counts
         ratio = 1.0
         for _ in range(50):
-            expected = self._expected(np.full(counts.n.shape[1], ratio / (1 + ratio)), counts.n.sum(axis=0))
+            expected = self._expected(
+                np.full(counts.n.shape[1], ratio / (1 + ratio)), counts.n.sum(axis=0)
+            )
             ratio *= counts.n[0].sum() / expected[0].sum() * expected[1].sum() / counts.n[1].sum()
         return float(poisson_deviance(counts.n, expected).sum() - self.goodness.deviance)
 
@@ -72,12 +74,19 @@ class RatioFit:
         ends = [-1, 0] if self.counts.direction > 0 else [0, -1]
         for name in sorted(weights, key=weights.__getitem__, reverse=True):
             matrix = minima[name].matrix
-            log_posterior = partial(model.log_posterior, matrix=matrix, data=self.data, dispersion=dispersion)
+            log_posterior = partial(
+                model.log_posterior, matrix=matrix, data=self.data, dispersion=dispersion
+            )
             at_ends = np.ascontiguousarray(np.hstack([matrix[:, :-2][:, ends], matrix[:, -2:]]))
             chains = sample_until_converged(
                 log_posterior,
                 lambda walkers, at_ends=at_ends: _kappas(model.curves(walkers, at_ends)),  # type: ignore[misc]
-                scatter(log_posterior, *self._laplace(minima[name], dispersion), ENSEMBLES * WALKERS, self.rng),
+                scatter(
+                    log_posterior,
+                    *self._laplace(minima[name], dispersion),
+                    ENSEMBLES * WALKERS,
+                    self.rng,
+                ),
                 1500,
                 self.settings.max_steps,
                 self.rng,
@@ -93,7 +102,9 @@ class RatioFit:
         totals = dispersion * self.rng.gamma(totals, size=(len(u), len(totals)))
         expected = self._expected(u[:, :-2], totals)
         shares = self.counts.normalised(expected, self.rng)
-        scale = shares[:, :, self.counts.fitted].sum(axis=2) / (expected / self.counts.exposure).sum(axis=2)
+        scale = shares[:, :, self.counts.fitted].sum(axis=2) / (
+            expected / self.counts.exposure
+        ).sum(axis=2)
         scale = scale / scale[:, ::-1]
         kappa, plateau = _kappas(u[:, :-2][:, ends]) * scale, _kappas(u[:, -2:]) * scale
         return Estimate(kappa, plateau, shares, tuple(all_chains), {"coordinate_weights": weights})
@@ -118,7 +129,9 @@ class RatioFit:
     def _minimise(self, matrix: Array, starts: list[Array], dispersion: float) -> _Minimum:
         found = []
         for start in starts:
-            minuit = Minuit(lambda theta: model.penalised_deviance(theta, matrix, self.data, dispersion), start)
+            minuit = Minuit(
+                lambda theta: model.penalised_deviance(theta, matrix, self.data, dispersion), start
+            )
             minuit.limits[:2] = (1e-7, 0.5 - 1e-7), (0.5 + 1e-7, 1 - 1e-7)
             minuit.errors = np.r_[0.01, 0.01, np.full(model.COEFFICIENTS, 0.1)]
             minuit.migrad(ncall=20_000, iterate=3)
@@ -128,8 +141,12 @@ class RatioFit:
     def _information(self, minimum: _Minimum, dispersion: float) -> Array:
         """Fisher's information, which unlike the Hessian is never indefinite."""
         total = self.counts.n.sum(axis=0)
-        shifted = minimum.theta + 1e-8 * np.vstack([np.zeros(model.PARAMETERS), np.eye(model.PARAMETERS)])
-        from_a = np.array([self._expected(self._u(theta, minimum.matrix), 1.0)[0] for theta in shifted])
+        shifted = minimum.theta + 1e-8 * np.vstack(
+            [np.zeros(model.PARAMETERS), np.eye(model.PARAMETERS)]
+        )
+        from_a = np.array(
+            [self._expected(self._u(theta, minimum.matrix), 1.0)[0] for theta in shifted]
+        )
         slopes = (from_a[1:] - from_a[0]) / 1e-8
         variance = np.maximum(from_a[0] * (1 - from_a[0]), 1e-9)
         return (slopes * total / variance) @ slopes.T / dispersion
@@ -146,7 +163,10 @@ class RatioFit:
 def _prior_information() -> Array:
     unit = np.eye(model.PARAMETERS)
     rows = [unit[0] / 0.15, unit[1] / 0.15, unit[2] / model.OFFSET_WIDTH]
-    rows += [(unit[7] + unit[8]) / 2 / model.SLOPE_WIDTH, *np.diff(unit[3:], axis=0) / model.SMOOTHNESS]
+    rows += [
+        (unit[7] + unit[8]) / 2 / model.SLOPE_WIDTH,
+        *np.diff(unit[3:], axis=0) / model.SMOOTHNESS,
+    ]
     return np.array(rows).T @ np.array(rows)
 
 

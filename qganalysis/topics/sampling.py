@@ -77,7 +77,9 @@ def _propose(theta: Array, moving: Array, others: Array, u: Array, proposal: Arr
 
 
 @kernel
-def _accept(theta: Array, log_p: Array, moving: Array, proposal: Array, new: Array, u: Array) -> None:
+def _accept(
+    theta: Array, log_p: Array, moving: Array, proposal: Array, new: Array, u: Array
+) -> None:
     size = moving.shape[1]
     for k in range(len(proposal)):
         walker = moving[k // size, k % size]
@@ -88,7 +90,11 @@ def _accept(theta: Array, log_p: Array, moving: Array, proposal: Array, new: Arr
 
 
 def scatter(
-    log_probability: Function, best: Array, covariance: Array, walkers: int, rng: np.random.Generator
+    log_probability: Function,
+    best: Array,
+    covariance: Array,
+    walkers: int,
+    rng: np.random.Generator,
 ) -> Array:
     """Starting points around `best`, each pulled in until it is a plausible draw."""
     scale = np.sqrt(np.diag(covariance))
@@ -98,7 +104,9 @@ def scatter(
     points = np.tile(best, (walkers, 1))
     waiting = np.arange(walkers)
     for attempt in range(400):
-        points[waiting] = best + 0.95**attempt * rng.standard_normal((len(waiting), len(best))) @ root.T
+        points[waiting] = (
+            best + 0.95**attempt * rng.standard_normal((len(waiting), len(best))) @ root.T
+        )
         waiting = waiting[~(log_probability(points[waiting]) > floor)]
         if not len(waiting):
             break
@@ -128,7 +136,9 @@ def sample_until_converged(
     while True:
         move.sweeps = max(goal // (2 * _KEPT_STEPS), 1)
         more = max((goal - done) // move.sweeps, 1)
-        for state in sampler.sample(state, iterations=more, store=False, skip_initial_state_check=True):  # noqa: B020
+        for state in sampler.sample(
+            state, iterations=more, store=False, skip_initial_state_check=True
+        ):
             done += move.sweeps
             thetas.append(state.coords.copy())
             watched.append(watch(state.coords))
@@ -141,7 +151,12 @@ def sample_until_converged(
 
 
 def sample_fixed(
-    log_probability: Function, watch: Function, start: Array, steps: int, burn_in: int, rng: np.random.Generator
+    log_probability: Function,
+    watch: Function,
+    start: Array,
+    steps: int,
+    burn_in: int,
+    rng: np.random.Generator,
 ) -> Chains:
     """One ensemble with emcee's stretch move. Quarters of it stand in for separate ensembles."""
     sampler = _sampler(log_probability, start, emcee.moves.StretchMove(), rng)
@@ -156,4 +171,6 @@ def _chains(thetas: Array, watched: Array, steps: Array, burn_in: int) -> Chains
     watched = watched.reshape(len(steps), ENSEMBLES, -1, watched.shape[-1])
     kept = steps > burn_in
     rhat, ess = zip(*(diagnose(x) for x in np.moveaxis(watched[kept], -1, 0)), strict=True)
-    return Chains(thetas[kept].reshape(-1, thetas.shape[-1]), watched, steps, burn_in, max(rhat), min(ess))
+    return Chains(
+        thetas[kept].reshape(-1, thetas.shape[-1]), watched, steps, burn_in, max(rhat), min(ess)
+    )

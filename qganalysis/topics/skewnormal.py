@@ -23,7 +23,9 @@ class SkewNormalFit:
     def __init__(self, counts: Counts, settings: FitSettings, rng: np.random.Generator):
         self.counts, self.settings, self.rng = counts, settings, rng
         self.nodes = _quadrature(counts)
-        found = sorted((self._minimise(self._start(), 0) for _ in range(STARTS)), key=lambda m: m[0])
+        found = sorted(
+            (self._minimise(self._start(), 0) for _ in range(STARTS)), key=lambda m: m[0]
+        )
         # The valleys are long and flat, and a quick descent stops short of their ends.
         found[:POLISHED] = [self._minimise(theta, 2) for _, theta in found[:POLISHED]]
         found.sort(key=lambda m: m[0])
@@ -38,8 +40,12 @@ class SkewNormalFit:
         counts, rng = self.counts, self.rng
         dispersion = self.goodness.dispersion
         log_posterior = partial(
-            model.log_posterior, nodes=self.nodes, n=counts.n, exposure=counts.exposure,
-            tables=model.TABLES, dispersion=dispersion,
+            model.log_posterior,
+            nodes=self.nodes,
+            n=counts.n,
+            exposure=counts.exposure,
+            tables=model.TABLES,
+            dispersion=dispersion,
         )
 
         def watch(walkers: Array) -> Array:
@@ -50,12 +56,18 @@ class SkewNormalFit:
             start = scatter(log_posterior, self.best, covariance, THESIS[0], rng)
             chains = sample_fixed(log_posterior, watch, start, *THESIS[1:], rng)
         else:
-            start = scatter(log_posterior, self.best, covariance, ENSEMBLES * 2 * (len(self.best) // 2 + 4), rng)
-            chains = sample_until_converged(log_posterior, watch, start, 4000, self.settings.max_steps, rng)
+            start = scatter(
+                log_posterior, self.best, covariance, ENSEMBLES * 2 * (len(self.best) // 2 + 4), rng
+            )
+            chains = sample_until_converged(
+                log_posterior, watch, start, 4000, self.settings.max_steps, rng
+            )
 
         totals = counts.n.sum(axis=1)
         fluctuation = rng.gamma(totals, size=(DRAWS, 2)) / totals
-        shares = counts.normalised(self._expected(rng.choice(chains.theta, DRAWS)) * fluctuation[:, :, None], rng)
+        shares = counts.normalised(
+            self._expected(rng.choice(chains.theta, DRAWS)) * fluctuation[:, :, None], rng
+        )
         kappa = self._kappas(shares[:, :, counts.fitted])
         gaps = self.deviances - self.deviances[0]
         details = {
@@ -74,7 +86,9 @@ class SkewNormalFit:
         middle = int(np.searchsorted(np.cumsum(self.counts.pooled), 0.5))
         sides = (slice(middle, None), slice(middle + 1))[:: self.counts.direction]
         ratio = shares[:, 0] / shares[:, 1]
-        return np.stack([ratio[:, sides[0]].min(axis=1), 1 / ratio[:, sides[1]].max(axis=1)], axis=1)
+        return np.stack(
+            [ratio[:, sides[0]].min(axis=1), 1 / ratio[:, sides[1]].max(axis=1)], axis=1
+        )
 
     def _start(self) -> Array:
         count, rng = self.settings.components, self.rng
@@ -103,7 +117,11 @@ class SkewNormalFit:
 
         minuit = Minuit(deviance, start.ravel(), grad=slope)
         margin = 1e-6 * np.array([1, -1])
-        minuit.limits = [*(tuple(pair + margin) for pair in model.LIMITS), (1e-9, 3), (1e-9, 3)] * len(start)
+        minuit.limits = [
+            *(tuple(pair + margin) for pair in model.LIMITS),
+            (1e-9, 3),
+            (1e-9, 3),
+        ] * len(start)
         minuit.errors = 0.01
         minuit.strategy = strategy
         minuit.tol = 1e-3 if strategy else 0.1

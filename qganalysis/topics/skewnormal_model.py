@@ -25,7 +25,9 @@ def _cubics(value: Array, slope: Array) -> Array:
     """Hermite coefficients for each cell. They are good to 1e-9 relative, at a fifth of erfc's cost."""
     rise, slope = np.diff(value), slope / _PER_UNIT
     left, right = slope[:-1], slope[1:]
-    return np.stack([value[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise], axis=1)
+    return np.stack(
+        [value[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise], axis=1
+    )
 
 
 _GRID = np.linspace(-_REACH, _REACH, _CELLS + 1)
@@ -39,19 +41,32 @@ def _lookup(tables: Array, which: int, z: float) -> float:
     position = min(max((z + _REACH) * _PER_UNIT, 0.0), _CELLS - 1e-6)
     cell = np.uint64(position)
     f = position - cell
-    c0, c1, c2, c3 = tables[which, cell, 0], tables[which, cell, 1], tables[which, cell, 2], tables[which, cell, 3]
+    c0, c1, c2, c3 = (
+        tables[which, cell, 0],
+        tables[which, cell, 1],
+        tables[which, cell, 2],
+        tables[which, cell, 3],
+    )
     return c0 + f * (c1 + f * (c2 + f * c3))
 
 
 @vector_kernel
-def _component(mu: float, sigma: float, skew: float, nodes: Array, tables: Array, out: Array) -> None:
+def _component(
+    mu: float, sigma: float, skew: float, nodes: Array, tables: Array, out: Array
+) -> None:
     """Each bin's probability. `nodes` is (points a bin, 2, bins): positions and quadrature weights."""
     for i in range(len(out)):
         out[i] = 0.0
     for point in range(len(nodes)):
         for i in range(len(out)):
             z = (nodes[point, 0, i] - mu) / sigma
-            out[i] += nodes[point, 1, i] * 2 / sigma * _lookup(tables, 0, z) * _lookup(tables, 1, skew * z)
+            out[i] += (
+                nodes[point, 1, i]
+                * 2
+                / sigma
+                * _lookup(tables, 0, z)
+                * _lookup(tables, 1, skew * z)
+            )
 
 
 @vector_kernel
@@ -127,7 +142,9 @@ def _shares(walker: Array, nodes: Array, tables: Array, part: Array, out: Array)
 
 
 @vector_kernel
-def log_posterior(walkers: Array, nodes: Array, n: Array, exposure: Array, tables: Array, dispersion: float) -> Array:
+def log_posterior(
+    walkers: Array, nodes: Array, n: Array, exposure: Array, tables: Array, dispersion: float
+) -> Array:
     """The Poisson likelihood with each sample's total integrated out."""
     result, part, shares = np.empty(len(walkers)), np.empty(n.shape[1]), np.empty(n.shape)
     for w in range(len(walkers)):

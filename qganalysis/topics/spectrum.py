@@ -25,7 +25,9 @@ def merging(edges: Array, coarser: int | Sequence[float]) -> tuple[Array, Array]
         cuts = np.abs(edges[:, None] - wanted).argmin(axis=0)
         astray = np.abs(edges[cuts] - wanted) > 1e-4 * np.diff(edges).min()
         if astray.any():
-            raise InputError(f"cannot rebin at {wanted[astray][0]:g}: the nearest edge is {edges[cuts][astray][0]:g}.")
+            raise InputError(
+                f"cannot rebin at {wanted[astray][0]:g}: the nearest edge is {edges[cuts][astray][0]:g}."
+            )
         if len(cuts) < 2 or (np.diff(cuts) <= 0).any():
             raise InputError("to rebin, give at least two rising edges.")
     bins = np.arange(len(edges) - 1)
@@ -57,13 +59,20 @@ class Spectrum:
             raise InputError("ratios do not add: rebin the two distributions, and then divide.")
         edges, matrix = merging(self.edges, coarser)
         matrix = matrix * self.widths / np.diff(edges)[:, None]
-        return replace(self, edges=edges, values=matrix @ self.values, covariance=matrix @ self.covariance @ matrix.T)
+        return replace(
+            self,
+            edges=edges,
+            values=matrix @ self.values,
+            covariance=matrix @ self.covariance @ matrix.T,
+        )
 
     def normalised(self) -> "Spectrum":
         """With unit area, as for the jets that have a value in these bins."""
         area = self.widths @ self.values
         jacobian = (np.eye(len(self.values)) - np.outer(self.values / area, self.widths)) / area
-        return replace(self, values=self.values / area, covariance=jacobian @ self.covariance @ jacobian.T)
+        return replace(
+            self, values=self.values / area, covariance=jacobian @ self.covariance @ jacobian.T
+        )
 
     def __truediv__(self, other: "Spectrum") -> "Spectrum":
         """The ratio to an independent spectrum; NaN where that is within three errors of zero.
@@ -71,10 +80,14 @@ class Spectrum:
         There the ratio's error has no meaning, since the denominator could have either sign.
         """
         if self.edges.shape != other.edges.shape or not np.allclose(self.edges, other.edges):
-            raise InputError("the two distributions have different bins; rebin them to the same edges.")
+            raise InputError(
+                "the two distributions have different bins; rebin them to the same edges."
+            )
         inverse = 1 / np.where(other.values > 3 * other.errors, other.values, np.nan)
         ratio = self.values * inverse
-        covariance = (self.covariance + other.covariance * np.outer(ratio, ratio)) * np.outer(inverse, inverse)
+        covariance = (self.covariance + other.covariance * np.outer(ratio, ratio)) * np.outer(
+            inverse, inverse
+        )
         return Spectrum(self.edges, ratio, covariance, self.label, is_ratio=True)
 
     def to_hist(self) -> hist.Hist:
@@ -85,7 +98,12 @@ class Spectrum:
         return histogram
 
     def describe(self) -> dict[str, Any]:
-        return {"label": self.label, "edges": self.edges, "values": self.values, "covariance": self.covariance}
+        return {
+            "label": self.label,
+            "edges": self.edges,
+            "values": self.values,
+            "covariance": self.covariance,
+        }
 
     @classmethod
     def from_description(cls, stored: dict[str, Any]) -> "Spectrum":

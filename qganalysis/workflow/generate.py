@@ -77,20 +77,33 @@ def generate(
             kept = stack.enter_context(output_folder(folder / "events", "events", ["*.root"]))
         for staging in (*staged.values(), *filter(None, [kept])):
             (staging / CHECKPOINTS).mkdir(exist_ok=True)
-        job = _Job(settings.sample, known and known.label, chain, processor, recipe_digest(processor), staged, kept)
+        job = _Job(
+            settings.sample,
+            known and known.label,
+            chain,
+            processor,
+            recipe_digest(processor),
+            staged,
+            kept,
+        )
         chain.set_up(job.shared)
         # The split depends on the size alone, so the number of workers changes no event.
         count = max(math.ceil(settings.events / BATCH_EVENTS), min(2, settings.events // 500), 1)
         batches = list(enumerate(map(len, np.array_split(np.empty(settings.events, "V0"), count))))
         results = executor.accumulate(job, batches, f"Generating {settings.sample}")
 
-        generation = _generation_record(settings, chain, [results["batches"][n] for n, _ in batches])
+        generation = _generation_record(
+            settings, chain, [results["batches"][n] for n, _ in batches]
+        )
         datasets = {settings.sample: {"cross_section": generation["cross_section_pb"]}}
         for level, staging in staged.items():
             parts = [(settings.sample, job.checkpoint(staging, batch)) for batch in batches]
             kind = results["batches"][0]["constituents"][level]
             about = describe(processor, level, kind) | {"notes": [], "generation": generation}
-            write_output(staging, {settings.sample: results[level]}, parts, datasets, about, executor)
+            about["fingerprint"] = digest([part.name for _, part in parts])
+            write_output(
+                staging, {settings.sample: results[level]}, parts, datasets, about, executor
+            )
         for batch in batches if kept else ():
             assert kept is not None
             (kept / f"batch-{batch[0]:05d}.root").hardlink_to(job.checkpoint(kept, batch))
@@ -118,14 +131,18 @@ class _Job:
         return self.home / CHECKPOINTS / f"set-up-{digest(self.chain.generator_card)}"
 
     def checkpoint(self, staging: Path, batch: tuple[int, int]) -> Path:
-        return staging / CHECKPOINTS / digest([self.recipe, self.sample, self.chain.identity(*batch)])
+        return (
+            staging / CHECKPOINTS / digest([self.recipe, self.sample, self.chain.identity(*batch)])
+        )
 
     def __call__(self, batch: tuple[int, int]) -> dict[str, Any]:
         parts = {level: self.checkpoint(staging, batch) for level, staging in self.staged.items()}
         events = self.kept and self.checkpoint(self.kept, batch)
         note = self.checkpoint(self.home, batch).with_suffix(".json")
         if all(path.exists() for path in (note, *parts.values(), *filter(None, [events]))):
-            results = {level: resume_chunk(self.processor.descriptions, p) for level, p in parts.items()}
+            results = {
+                level: resume_chunk(self.processor.descriptions, p) for level, p in parts.items()
+            }
             return {**results, "batches": {batch[0]: json.loads(note.read_bytes())}}
 
         scratch = self.home / f"batch-{batch[0]}"

@@ -109,6 +109,8 @@ class Observable:
     vector: bool = False
     needs: tuple[str, ...] = ()
     version: str | None = None
+    #: For a tagger's score, which events it was trained on.
+    trained_on: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name, re.ASCII):
@@ -135,7 +137,8 @@ class Observable:
     def describe(self) -> dict[str, Any]:
         """What a jet table records, so that later stages need no access to the kernel."""
         edges = np.asarray(self.axis.edges).tolist()
-        return {"label": self.label, "kind": self.kind, "vector": self.vector, "edges": edges}
+        about = {"label": self.label, "kind": self.kind, "vector": self.vector, "edges": edges}
+        return about | ({"trained_on": self.trained_on} if self.trained_on else {})
 
 
 def observable(

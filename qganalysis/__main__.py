@@ -1,0 +1,3 @@
+from qganalysis.cli import main
+
+main()

@@ -1,0 +1,232 @@
+"""Figures of taggers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qganalysis.plotting.jets import shared_legend
+from qganalysis.plotting.style import (
+    COLOURS,
+    GLUON,
+    LINES,
+    QUARK,
+    Album,
+    axis_labels,
+    band,
+    legend_above,
+    panels,
+    plain,
+)
+from qganalysis.taggers.matrix import Matrix
+from qganalysis.taggers.metrics import (
+    EFFICIENCIES,
+    Performance,
+    efficiency_in_bins,
+    most_like_own_class,
+)
+from qganalysis.taggers.settings import FEATURE_SETS
+from qganalysis.taggers.training import Training
+
+_CLASSES = ((1, "Quark", QUARK), (0, "Gluon", GLUON))
+
+
+def _curves(
+    curves: Mapping[str, Performance], quantity: str, power: float, ax: Any
+) -> tuple[Any, Any, str, str]:
+    figure, (ax,) = panels(ax)
+    for k, (name, result) in enumerate(curves.items()):
+        # Where only a few background jets pass, the curve is noise.
+        values = np.where(result.relative_error < 0.25, getattr(result, quantity), np.nan)
+        error, colour = power * values * result.relative_error, COLOURS[k % len(COLOURS)]
+        label = f"{plain(name)} (AUC {result.auc:.3f})"
+        ax.plot(EFFICIENCIES, values, LINES[k % len(LINES)], color=colour, label=label)
+        ax.fill_between(
+            EFFICIENCIES, values - error, values + error, color=colour, alpha=0.2, linewidth=0
+        )
+    signal = next(iter(curves.values())).signal
+    ax.set(xlabel=rf"{signal.capitalize()} efficiency $\varepsilon_{signal[0]}$", xlim=(0, 1))
+    legend_above(ax, 2 if max(map(len, curves)) < 16 else 1)
+    return figure, ax, signal, "gluon" if signal == "quark" else "quark"
+
+
+def plot_roc(curves: Mapping[str, Performance], ax: Any = None) -> Any:
+    """Background rejection against signal efficiency, with bands of one standard error."""
+    figure, ax, _, background = _curves(curves, "rejection", 1, ax)
+    ax.set(
+        ylabel=rf"{background.capitalize()} rejection $1 / \varepsilon_{background[0]}$",
+        yscale="log",
+        ylim=(1, None),
+    )
+    return figure
+
+
+def plot_significance(curves: Mapping[str, Performance], ax: Any = None) -> Any:
+    """Significance improvement against signal efficiency."""
+    figure, ax, signal, background = _curves(curves, "significance", 0.5, ax)
+    ax.axhline(1, color="grey", linewidth=0.8)
+    ax.set_ylabel(
+        rf"Significance improvement $\varepsilon_{signal[0]} / \sqrt{{\varepsilon_{background[0]}}}$"
+    )
+    return figure
+
+
+def _density(
+    ax: Any, x: Any, weights: Any, edges: Any, colour: str, label: str, line: str = "-"
+) -> None:
+    sums, squares = (np.histogram(x, edges, weights=w)[0] for w in (weights, weights**2))
+    scale = weights.sum() * np.diff(edges)
+    band(ax, edges, sums / scale, np.sqrt(squares) / scale, colour, label, line)
+
+
+def _class_names(training: Training) -> list[tuple[int, str, str]]:
+    if training.tagger.settings.classes == "labels":
+        return [(value, f"{name} jets", colour) for value, name, colour in _CLASSES]
+    return [(1, "First sample", QUARK), (0, "Second sample", GLUON)]
+
+
+def plot_scores(training: Training, ax: Any = None) -> Any:
+    """The score of each class's held-out jets."""
+    figure, (ax,) = panels(ax)
+    test = training.test
+    for value, name, colour in _class_names(training):
+        own = test.classes == value
+        _density(
+            ax,
+            training.scores[own],
+            test.weights[own],
+            np.linspace(0, 1, 41),
+            colour,
+            name,
+            LINES[1 - value],
+        )
+    ax.set(
+        xlabel=f"{training.tagger.settings.model} score",
+        ylabel="Density",
+        xlim=(0, 1),
+        ylim=(0, None),
+    )
+    legend_above(ax)
+    return figure
+
+
+def plot_efficiency(training: Training, ax: Any = None) -> Any:
+    """Against pT, the share of each class that passes the cut with 50% signal efficiency overall."""
+    figure, (ax,) = panels(ax)
+    test, result = training.test, training.performance
+    threshold, above = result.thresholds[49], result.signal == "quark"
+    passes = training.scores >= threshold if above else training.scores <= threshold
+    pt = test.column("pt")
+    edges = np.unique(np.quantile(pt, np.linspace(0, 1, int(np.clip(len(pt) / 500, 2, 10)) + 1)))
+    for value, name, colour in _class_names(training):
+        own = test.classes == value
+        efficiency, error = efficiency_in_bins(passes[own], pt[own], test.weights[own], edges)
+        ax.errorbar(
+            (edges[1:] + edges[:-1]) / 2,
+            efficiency,
+            error,
+            np.diff(edges) / 2,
+            "os"[value],
+            color=colour,
+            label=name,
+        )
+    ax.set(
+        xlabel="Jet $p_T$ [GeV]",
+        ylabel=f"Share with score {'above' if above else 'below'} {threshold:.3f}",
+        ylim=(0, 1),
+    )
+    legend_above(ax)
+    return figure
+
+
+def plot_sculpting(trainings: Mapping[str, Training], share: float = 0.3, ax: Any = None) -> Any:
+    """The six classic observables for all jets of a class, and for its most typical `share`.
+
+    This is Fig. 5 of arXiv:1812.09223.
+    """
+    figure, axes = panels(ax, 2, 3)
+    first = next(iter(trainings.values()))
+    chosen = {
+        n: most_like_own_class(t.scores, t.test.classes, t.test.weights, share)
+        for n, t in trainings.items()
+    }
+    for panel, name in zip(axes, FEATURE_SETS["full"], strict=True):
+        x = first.test.column(name)
+        top = np.quantile(x, 0.998)
+        edges = (
+            np.arange(-0.5, top + 2, 1 + top // 40)
+            if x.dtype.kind == "i"
+            else np.linspace(0, top, 31)
+        )
+        for value, title, colour in _class_names(first):
+            own = first.test.classes == value
+            _density(panel, x[own], first.test.weights[own], edges, colour, title)
+            for k, (tagger, training) in enumerate(trainings.items(), 1):
+                rows = chosen[tagger] & (training.test.classes == value)
+                label = f"their most typical {share:.0%} ({plain(tagger)})"
+                _density(
+                    panel,
+                    training.test.column(name)[rows],
+                    training.test.weights[rows],
+                    edges,
+                    colour,
+                    label,
+                    LINES[k % 4],
+                )
+        label = axis_labels(first.test.data.about["observables"][name]["label"])[0]
+        panel.set(xlabel=label, ylabel="Density", xlim=edges[[0, -1]], ylim=(0, None))
+    shared_legend(figure, axes[0], 2)
+    return figure
+
+
+def plot_importance(
+    importance: Mapping[str, float], label: str = "Importance", ax: Any = None
+) -> Any:
+    """The fifteen inputs that matter most."""
+    figure, (ax,) = panels(ax)
+    names = sorted(importance, key=importance.__getitem__)[-15:]
+    ax.barh([plain(name) for name in names], [importance[name] for name in names], color=QUARK)
+    ax.tick_params(axis="y", which="both", left=False, right=False)
+    ax.set(xlabel=f"{label}, relative to the largest", xlim=(0, 1.05))
+    return figure
+
+
+def plot_matrix(matrix: Matrix, ax: Any = None) -> Any:
+    """AUC for each pair of training and test sample."""
+    figure, (ax,) = panels(ax)
+    auc, names = matrix.auc, [plain(name) for name in matrix.names]
+    image = ax.imshow(auc, cmap="cividis", aspect="auto")
+    for (row, column), value in np.ndenumerate(auc):
+        colour = "white" if image.norm(value) < 0.55 else "black"
+        ax.text(
+            column,
+            row,
+            f"{value:.3f}\n± {matrix.auc_error[row, column]:.3f}",
+            ha="center",
+            va="center",
+            color=colour,
+            size=min(12, 55 / len(names)),
+        )
+    ax.set_xticks(range(len(names)), names, rotation=25 * (max(map(len, names)) * len(names) > 36))
+    ax.set_yticks(range(len(names)), names)
+    ax.tick_params(which="both", length=0)
+    ax.set(xlabel="Tested on", ylabel="Trained on")
+    figure.colorbar(image, ax=ax, label="AUC")
+    return figure
+
+
+def draw_training(training: Training, album: Album) -> None:
+    model = training.tagger.settings.model
+    curves = {model: training.performance, "n_pf": training.baseline}
+    album.add("roc", plot_roc, curves)
+    album.add("significance", plot_significance, curves)
+    album.add("scores", plot_scores, training)
+    album.add("efficiency", plot_efficiency, training)
+    album.add("sculpting", plot_sculpting, {model: training})
+    if "importance" in training.report:
+        album.add(
+            "importance",
+            plot_importance,
+            training.report["importance"],
+            "Gini importance" if model == "bdt" else "Total gain",
+        )

@@ -1,0 +1,1 @@
+"""Taggers: one model per file behind one small protocol; metrics; export."""

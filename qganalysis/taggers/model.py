@@ -1,0 +1,42 @@
+"""What a model must offer. A new one is one file, and one line in `settings.MODELS`."""
+
+import pkgutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+from qganalysis.jets.particles import Array
+from qganalysis.taggers.data import Examples, JetData
+from qganalysis.taggers.settings import MODELS, TrainSettings
+
+#: Called with the work done and the work in all.
+Progress = Callable[[int, int], None]
+
+
+class Model(Protocol):
+    uses_constituents: ClassVar[bool]
+    #: The columns that it reads.
+    features: tuple[str, ...]
+
+    @classmethod
+    def fit(
+        cls, training: Examples, validation: Examples, settings: TrainSettings, progress: Progress
+    ) -> tuple[Self, dict[str, Any]]:
+        """The trained model, and what is worth reporting about its training."""
+
+    def predict(self, data: JetData, rows: Array) -> Array:
+        """The probability that each jet is quark-like, for equally likely classes."""
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write its weights, never as a pickle, and return whatever else `load` needs."""
+
+    @classmethod
+    def load(cls, folder: Path, config: dict[str, Any]) -> Self: ...
+
+    def to_onnx(self) -> Any:
+        """An `onnx.ModelProto` with one input and the output `score`."""
+
+
+def model_class(name: str) -> type[Model]:
+    found: type[Model] = pkgutil.resolve_name(MODELS[name])
+    return found

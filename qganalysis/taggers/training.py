@@ -1,0 +1,181 @@
+"""Training and testing a tagger on jets in memory."""
+
+import time
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qganalysis.errors import InputError
+from qganalysis.jets.identity import describe_training_events, uniform_by_event
+from qganalysis.jets.particles import Array
+from qganalysis.taggers.data import Examples, JetData, leading_pairs
+from qganalysis.taggers.metrics import Performance, evaluate
+from qganalysis.taggers.model import Progress, model_class
+from qganalysis.taggers.settings import TrainSettings
+from qganalysis.taggers.tagger import PARTICLE_WITNESSES, Tagger
+from qganalysis.taggers.weights import balanced, positive, with_equal_spectra
+
+#: The fewest effective jets of each class, and the fewest jets in each part of the split.
+MIN_JETS, MIN_IN_PART = 100, 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """A trained tagger, and its results on the held-out events."""
+
+    tagger: Tagger
+    performance: Performance
+    #: The multiplicity alone, on the same jets.
+    baseline: Performance
+    test: Examples
+    scores: Array
+    report: dict[str, Any]
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The numbers of `metrics.json`."""
+        baseline = self.baseline.describe()
+        kept = ("auc", "auc_error", "rejection_50", "rejection_30")
+        return {
+            **self.performance.describe(),
+            "n_pf_alone": {key: baseline[key] for key in kept},
+            **self.report,
+        }
+
+    def __str__(self) -> str:
+        result = self.performance
+        background = "gluon" if result.signal == "quark" else "quark"
+        lines = [
+            f"{self.tagger.settings.model}: AUC {result.auc:.4f} ± {result.auc_error:.4f} on "
+            f"{result.jets:,} held-out jets (n_pf alone: {self.baseline.auc:.4f})",
+            f"{background} rejection {result.rejection[49]:.1f} at 50% and {result.rejection[29]:.1f} at 30% {result.signal} efficiency",
+        ]
+        return "\n".join(lines + [f"note: {note}" for note in self.report["notes"]])
+
+
+def examples_of(data: JetData, classes: Array, settings: TrainSettings) -> Examples:
+    """The jets of class 0 or 1, checked, and in an order that does not depend on the files'."""
+    rows = np.lexsort((data["pt"], data["rank"], data["event"]))
+    repeated = np.all([np.diff(data[name][rows]) == 0 for name in ("event", "rank", "pt")], axis=0)
+    if repeated.any():
+        raise InputError(
+            f"{repeated.sum():,} jets are in more than one of the tables. Give each jet once."
+        )
+    if (classes < 0).all():
+        raise InputError(
+            "none of the jets has a truth label. Give each dataset a label in the card, or train "
+            "without labels, one sample against the other, with --classes samples."
+        )
+    rows = rows[classes[rows] >= 0]
+    if settings.two_jets:
+        rows = rows[(data["rank"][rows] == 0) & (leading_pairs(data, rows)[1] >= 0)]
+    examples = Examples(data, rows, classes[rows].astype(np.int64), data["weight"][rows])
+    if not np.isfinite(examples.weights).all():
+        raise InputError("some event weights are not finite numbers. Remove those events.")
+    names = (
+        ("gluon", "quark") if settings.classes == "labels" else ("second-sample", "first-sample")
+    )
+    what = "events with both leading jets" if settings.two_jets else "jets"
+    for value, name in enumerate(names):
+        weights = examples.weights[examples.classes == value]
+        if not len(weights):
+            raise InputError(
+                f"there is only one class: no {name} {what}. Add a table that has some."
+            )
+        effective = max(weights.sum(), 0) ** 2 / max(weights @ weights, 1e-300)
+        if effective < MIN_JETS:
+            counted = (
+                f" ({effective:.0f} effective, after weights)"
+                if effective < len(weights) - 0.5
+                else ""
+            )
+            raise InputError(
+                f"too few jets: {len(weights):,} {name} {what}{counted}, where {MIN_JETS} are needed."
+            )
+    return with_equal_spectra(examples) if settings.reweight else examples
+
+
+def fit_tagger(
+    examples: Examples, settings: TrainSettings, progress: Progress
+) -> tuple[Tagger, dict[str, Any]]:
+    """Train on `examples`, of which some events are set aside to decide when to stop."""
+    data, events = examples.data, examples.column("event")
+    draw = uniform_by_event(events, settings.split_seed + 1)
+    for_stopping = draw < np.clip(3000 / len(examples), 1 / 15, 0.2)
+    for_training = ~for_stopping
+    if settings.max_jets is not None and settings.max_jets < for_training.sum():
+        for_training &= draw >= np.sort(draw)[-settings.max_jets]
+    _require_both_classes(examples[for_stopping], examples[for_training])
+    model = model_class(settings.model)
+    data.require_finite(
+        settings.features or data.substructure(examples.rows, vectors=True), examples.rows
+    )
+    weighted = positive(examples, settings.seed)
+    started = time.perf_counter()
+    trained, report = model.fit(
+        balanced(weighted[for_training]), balanced(weighted[for_stopping]), settings, progress
+    )
+    watched = PARTICLE_WITNESSES if model.uses_constituents else trained.features
+    # Soft drop can fail for a rare jet, whether or not it did for one of these.
+    complete = tuple(
+        n
+        for n in watched
+        if n not in ("zg", "rg", "groomed_mass") and not np.isnan(examples.column(n)).any()
+    )
+    seen = describe_training_events(events, settings.split_seed, settings.test_fraction)
+    tagger = Tagger(trained, settings, data.about["definition"], complete, seen, uuid.uuid4().hex)
+    return tagger, {
+        "training_jets": int(for_training.sum()),
+        "training_seconds": time.perf_counter() - started,
+        **report,
+    }
+
+
+def split(examples: Examples, settings: TrainSettings) -> tuple[Examples, Examples]:
+    """The events to train on, and the held-out ones."""
+    held_out = (
+        uniform_by_event(examples.column("event"), settings.split_seed) < settings.test_fraction
+    )
+    _require_both_classes(examples[held_out])
+    return examples[~held_out], examples[held_out]
+
+
+def performance_on(test: Examples, scores: Array, settings: TrainSettings) -> Performance:
+    return evaluate(
+        scores, test.classes, test.weights, test.column("event"), settings.signal, settings.seed
+    )
+
+
+def train_and_test(examples: Examples, settings: TrainSettings, progress: Progress) -> Training:
+    seen, test = split(examples, settings)
+    tagger, report = fit_tagger(seen, settings, progress)
+    scores = tagger.score_data(test.data, test.rows)
+    notes = []
+    for value, name in enumerate(("gluon-like", "quark-like")):
+        weights = examples.weights[examples.classes == value]
+        if (share := weights.sum() ** 2 / (weights @ weights) / len(weights)) < 0.25:
+            notes.append(
+                f"the {name} class's weights are so uneven that it counts as {share:.0%} of its jets"
+            )
+    baseline = performance_on(test, -test.column("n_pf"), settings)
+    return Training(
+        tagger,
+        performance_on(test, scores, settings),
+        baseline,
+        test,
+        scores,
+        report | {"notes": notes},
+    )
+
+
+def _require_both_classes(*parts: Examples) -> None:
+    for part in parts:
+        if (
+            np.bincount(part.classes, minlength=2).min() < MIN_IN_PART
+            or np.bincount(part.classes, part.weights).min() <= 0
+        ):
+            raise InputError(
+                "too few jets: a part of the split has almost none of one class. Use more events."
+            )

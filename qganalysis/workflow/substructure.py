@@ -1,0 +1,117 @@
+"""Using a finished topic fit: demixing more distributions, and ratios such as PbPb / pp."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from qganalysis.errors import InputError, unknown_name
+from qganalysis.io.folder import output_folder
+from qganalysis.provenance import stamp, write_record
+from qganalysis.topics.demixing import demix_mixtures
+from qganalysis.topics.kappas import Kappas
+from qganalysis.topics.result import Distributions
+from qganalysis.topics.spectrum import Spectrum
+from qganalysis.workflow.histogram_samples import measured
+from qganalysis.workflow.topic_files import read_topics, write_spectra
+from qganalysis.workflow.topic_settings import Distribution
+
+
+def _opened(result: Any) -> Any:
+    return read_topics(result) if isinstance(result, str | PathLike) else result
+
+
+def demix(
+    kappas: Any, a: Any, b: Any, *, per_jet: bool = False, errors: tuple[float, float] = (0, 0)
+) -> tuple[Spectrum, Spectrum]:
+    """Topics 1 and 2 of any distribution, from its histograms in samples A and B.
+
+    `kappas` is a topic result, its folder, or the numbers (κ_AB, κ_BA) with their `errors`. Set
+    `per_jet` for distributions that are per-jet densities already, such as ρ(r) and D(ξ).
+    Histograms do not say which jets they share with the fit, so κ counts as independent of them;
+    `fit_topics` on jet tables includes that correlation.
+    """
+    if isinstance(kappas, tuple | list):
+        found = Kappas.given(kappas[0], kappas[1], errors)
+    else:
+        result = _opened(kappas)
+        found = result.parton_kappas or result.kappas
+    return demix_mixtures(found, measured(Distribution(a=a, b=b, per_jet=per_jet), "x").mixtures)
+
+
+def modification(
+    numerator: Any,
+    denominator: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    rebin: Mapping[str, int | Sequence[float]] | None = None,
+    normalise: bool = False,
+    label: str = "PbPb / pp",
+    style: str = "default",
+) -> dict[str, Distributions]:
+    """For each distribution that two independent topic results share, their ratio per topic.
+
+    `rebin` gives, by distribution, new edges or how many bins to join. The distributions are
+    per jet; `normalise` gives each unit area instead, after demixing and before dividing.
+    """
+    top, bottom = _opened(numerator).distributions, _opened(denominator).distributions
+    rebin = rebin or {}
+    shared = [name for name in top if name in bottom]
+    for name in rebin:
+        if name not in shared:
+            raise unknown_name("distribution", name, shared, "rebin")
+    ratios = {}
+    for name in shared:
+        edges = _shared_edges(top[name].a, bottom[name].a)
+        # The fitted observable is binned to suit each fit, so it may have no common bins.
+        if len(edges) < 2 and name not in rebin:
+            continue
+        parts = {}
+        for part in (part for part in top[name].present if part in bottom[name].present):
+            both = [own[name].present[part] for own in (top, bottom)]
+            both = [s.normalised() if normalise else s for s in both]
+            coarser = rebin.get(name, 1)
+            both = [
+                s.rebinned(edges).rebinned(coarser)
+                if isinstance(coarser, int)
+                else s.rebinned(coarser)
+                for s in both
+            ]
+            parts[part] = both[0] / both[1]
+        ratios[name] = Distributions(**parts)
+    if not ratios:
+        raise InputError(
+            f"the two results have no distribution with common bins: {', '.join(top)} and {', '.join(bottom)}."
+        )
+    if output is not None:
+        from qganalysis.plotting.style import Album
+        from qganalysis.plotting.substructure import plot_modification
+
+        with output_folder(
+            Path(output),
+            "modification",
+            ["modification.json", "modification.root", "modification.csv"],
+        ) as staging:
+            album = Album(staging / "plots", style)
+            spectra = {name: own.present for name, own in ratios.items()}
+            described = {
+                name: {p: s.describe() for p, s in parts.items()} for name, parts in spectra.items()
+            }
+            inputs = [
+                str(r) if isinstance(r, str | PathLike) else "in memory"
+                for r in (numerator, denominator)
+            ]
+            settings = {"rebin": dict(rebin), "normalise": normalise, "label": label}
+            write_record(
+                staging / "modification.json",
+                {**stamp("topics"), "settings": settings, "inputs": inputs, "ratios": described},
+            )
+            write_spectra(staging / "modification", spectra)
+            for name, own in ratios.items():
+                album.add(f"modification_{name}", plot_modification, own, label)
+    return ratios
+
+
+def _shared_edges(first: Spectrum, second: Spectrum) -> list[float]:
+    nearest = abs(first.edges[:, None] - second.edges).min(axis=1)
+    return list(first.edges[nearest < 1e-5 * min(first.widths.min(), second.widths.min())])

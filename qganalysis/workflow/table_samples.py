@@ -1,0 +1,290 @@
+"""Two samples given as jet tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit
+
+from qganalysis.errors import InputError
+from qganalysis.io.table import JetTable
+from qganalysis.jets.identity import among_training_events
+from qganalysis.jets.particles import Array
+from qganalysis.jets.truth import GLUON, QUARK
+from qganalysis.topics.counts import Binned
+from qganalysis.topics.demixing import MAX_BINS, Mixtures
+from qganalysis.topics.fit import TopicFit
+from qganalysis.topics.spectrum import Spectrum
+from qganalysis.workflow.event_statistics import means_and_covariance, one_hot
+from qganalysis.workflow.samples import Measured
+from qganalysis.workflow.spectra import equalise_pt
+from qganalysis.workflow.tables import common_description
+from qganalysis.workflow.topic_settings import TopicSettings
+
+Columns = Mapping[str, Array]
+DEFAULT_DEMIX = ("shape", "fragmentation", "mass", "zg")
+_FIT_BINS = 50
+
+
+@dataclass(frozen=True)
+class TablePair:
+    tables: Sequence[JetTable]
+    samples: tuple[Columns, Columns]
+    names: tuple[str, str]
+    observable: str
+    #: The description of the fitted observable, and then of each to demix.
+    about: Mapping[str, Mapping[str, Any]]
+    settings: TopicSettings
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def open(
+        cls,
+        tables: Sequence[JetTable],
+        settings: TopicSettings,
+        learned: tuple[Sequence[Array], Mapping[str, Any]] | None = None,
+        also: Sequence[str] = (),
+    ) -> "TablePair":
+        """`learned` is the observable's values and description, if it is not a column."""
+        described = common_description(tables)["observables"]
+        observable = settings.observable or "n_pf"
+        demix = dict.fromkeys(DEFAULT_DEMIX) if settings.demix is None else settings.demix
+        about = {}
+        for name in (observable, *demix):
+            if (
+                name not in described
+                and any(name in table.summary["observables"] for table in tables)
+                and all(name in table.names for table in tables)
+            ):
+                raise InputError(
+                    f"{name} is not the same observable in the two tables; a score must come from one tagger."
+                )
+            about[name] = described.get(name, {"label": name, "kind": None, "vector": False})
+        for name, given in demix.items():
+            if given is not None and (given.a is not None or given.b is not None):
+                raise InputError(f"demix {name}: A and B are jet tables, so its name is enough.")
+            about[name] = about[name] | (
+                given.model_dump(include={"label", "edges"}, exclude_defaults=True) if given else {}
+            )
+        if about[observable]["vector"]:
+            raise InputError(
+                f"{observable} is a vector per jet: it can be demixed, but not fitted."
+            )
+
+        stored = [name for name in about if learned is None or name != observable]
+        wanted = ["event", "weight", "label", "pt", *stored, *also, *(settings.bins or ())[:1]]
+        samples = [table.columns(*wanted) for table in tables]  # type: ignore[arg-type]
+        for name in wanted:
+            if name not in samples[0]:
+                raise InputError(f"{name} is not a column of numbers.")
+        if learned is not None:
+            samples = [
+                own | {observable: values} for own, values in zip(samples, learned[0], strict=True)
+            ]
+            about[observable] = learned[1]
+        notes = []
+        # A model's scores on its own training events are too extreme, and would fake anchors.
+        for name in dict.fromkeys([observable, *also]):
+            if record := described.get(name, {}).get("trained_on"):
+                seen = [among_training_events(own["event"], record) for own in samples]
+                samples = [_rows(own, ~mask) for own, mask in zip(samples, seen, strict=True)]
+                if count := sum(int(mask.sum()) for mask in seen):
+                    notes.append(
+                        f"{count:,} jets from events that {name} was trained on are left out"
+                    )
+        folders = [table.folder.resolve() for table in tables]
+        names = [folder.name for folder in folders]
+        if names[0] == names[1]:
+            names = (
+                [folder.parent.name for folder in folders]
+                if folders[0] != folders[1]
+                else ["A", "B"]
+            )
+        return cls(
+            tables,
+            (samples[0], samples[1]),
+            (names[0], names[1]),
+            observable,
+            about,
+            settings,
+            tuple(notes),
+        )._checked()
+
+    def _checked(self) -> "TablePair":
+        for name, own in zip(self.names, self.samples, strict=True):
+            if not np.isfinite(own[self.observable]).any():
+                raise InputError(
+                    f"{name}: no jet is left that has a value of {self.observable}. Check the cuts and bins."
+                )
+        weights, note = equalise_pt(
+            [own["pt"] for own in self.samples],
+            [own["weight"] for own in self.samples],
+            self.settings.reweight,
+        )
+        a, b = (
+            {**own, "weight": weight} for own, weight in zip(self.samples, weights, strict=True)
+        )
+        return replace(self, samples=(a, b), notes=(*self.notes, note) if note else self.notes)
+
+    @property
+    def kind(self) -> str | None:
+        return self.about[self.observable]["kind"]
+
+    @cached_property
+    def edges(self) -> Array:
+        if self.settings.edges:
+            return np.array(self.settings.edges)
+        return automatic_edges(
+            np.concatenate([own[self.observable] for own in self.samples]), self.kind
+        )
+
+    def histograms(self, label: int | None = None) -> tuple[Binned, Binned]:
+        a, b = (
+            fill(
+                own[self.observable],
+                own["weight"] * (1 if label is None else own["label"] == label),
+                self.edges,
+                self.about[self.observable]["label"],
+            )
+            for own in self.samples
+        )
+        return a, b
+
+    def by_label(self) -> dict[str, tuple[Binned, Binned]] | None:
+        if not all((own["label"] >= 0).any() for own in self.samples):
+            return None
+        return {"quark": self.histograms(QUARK), "gluon": self.histograms(GLUON)}
+
+    def within(self, column: str, low: float, high: float) -> "TablePair":
+        a, b = (_rows(own, (own[column] >= low) & (own[column] < high)) for own in self.samples)
+        try:
+            return replace(self, samples=(a, b), notes=())._checked()
+        except InputError as error:
+            raise InputError(f"{column} from {low:g} to {high:g}: {error}") from None
+
+    @cached_property
+    def events(self) -> list[Array]:
+        """Each jet's event, numbered over both samples."""
+        numbers = np.unique(
+            np.concatenate([own["event"] for own in self.samples]), return_inverse=True
+        )[1]
+        return np.split(numbers, [len(self.samples[0]["event"])])
+
+    def error_factors(self, fit: TopicFit) -> Array:
+        edges = fit.counts.samples[0].edges
+        by_event = self.mixtures(
+            [one_hot(own[self.observable], edges) for own in self.samples], edges, fit
+        )[1]
+        slopes = (fit.influence[:, :, :-1] - fit.influence[:, :, -1:]).reshape(2, -1)
+        by_jet = slopes @ Mixtures.of(*fit.counts.samples).covariance @ slopes.T
+        # Only the part of the posterior's variance that comes from the data is affected.
+        assert fit.kappas is not None
+        return np.sqrt(
+            np.maximum(1 + np.diag(by_event - by_jet) / fit.kappas.draws.var(axis=0), 0.5)
+        )
+
+    def mixtures(
+        self, quantities: Sequence[Any], edges: Array, fit: TopicFit, label: str = ""
+    ) -> tuple[Mixtures, Array]:
+        """The means of per-jet `quantities`, and the covariance of the two κ over the same events."""
+        influence = fit.influence if fit.kappas else np.zeros((2, *fit.counts.unit.shape))
+        joined = []
+        for k, (own, values) in enumerate(zip(self.samples, quantities, strict=True)):
+            in_bins = one_hot(own[self.observable], fit.counts.samples[0].edges)
+            joined.append(
+                sparse.hstack(
+                    [values, in_bins @ (influence[:, k, :-1] - influence[:, k, -1:]).T], "csr"
+                )
+            )
+        means, covariance = means_and_covariance(
+            joined, [own["weight"] for own in self.samples], self.events
+        )
+        bins = len(edges) - 1
+        to_bins = np.kron(np.eye(2), np.eye(bins, bins + 2))
+        to_kappa = np.tile(np.eye(2, bins + 2, bins), 2)
+        found = Mixtures(
+            edges,
+            (to_bins @ means).reshape(2, -1),
+            to_bins @ covariance @ to_bins.T,
+            label,
+            to_kappa @ covariance @ to_bins.T,
+        )
+        return found, to_kappa @ covariance @ to_kappa.T
+
+    def distributions(self, fit: TopicFit) -> dict[str, Measured]:
+        found = {}
+        for name, about in self.about.items():
+            values = [own[name] for own in self.samples]
+            if any(np.isnan(v).all() or (about["vector"] and np.isnan(v).any()) for v in values):
+                if self.settings.demix is None:
+                    continue
+                raise InputError(f"demix {name}: these jets have no values of it.")
+            if name == self.observable:
+                edges = fit.counts.samples[0].edges
+            else:
+                edges = (
+                    np.array(about["edges"])
+                    if "edges" in about
+                    else automatic_edges(np.concatenate(values), None)
+                )
+            if len(edges) > MAX_BINS or (about["vector"] and len(edges) - 1 != values[0].shape[1]):
+                raise InputError(f"demix {name}: it cannot be given {len(edges) - 1:,} bins.")
+            quantities = [
+                sparse.csr_array(v * np.diff(edges)) if about["vector"] else one_hot(v, edges)
+                for v in values
+            ]
+            truth = [
+                self._labelled(quantities, edges, label, about["label"]) for label in (QUARK, GLUON)
+            ]
+            found[name] = Measured(self.mixtures(quantities, edges, fit, about["label"])[0], *truth)
+        return found
+
+    def _labelled(
+        self, quantities: Sequence[Any], edges: Array, label: int, title: str
+    ) -> Spectrum | None:
+        """Both samples' jets of one label, with each sample counted by its effective size."""
+        weights = np.concatenate(
+            [(own["label"] == label) * effective(own["weight"]) for own in self.samples]
+        )
+        if weights.sum() <= 0:
+            return None
+        means, covariance = means_and_covariance(
+            [sparse.vstack(quantities, "csr")], [weights], [np.concatenate(self.events)]
+        )
+        widths = np.diff(edges)
+        return Spectrum(edges, means / widths, covariance / np.outer(widths, widths), title)
+
+
+def effective(weights: Array) -> Array:
+    """The weights, scaled to sum to their effective number."""
+    return weights * weights.sum() / (weights @ weights)
+
+
+def fill(values: Array, weights: Array, edges: Array, label: str = "") -> Binned:
+    """A histogram whose flow bin has every jet that is outside it or has no value."""
+    bins = np.searchsorted(edges, values, "right") - 1
+    bins[bins < 0] = len(edges) - 1
+    sums, squares = (np.bincount(bins, w, len(edges)) for w in (weights, weights**2))
+    return Binned(edges, sums, squares, label)
+
+
+def automatic_edges(values: Array, kind: str | None) -> Array:
+    """A bin per value for counts; otherwise even bins, for a score even in its log-odds."""
+    values = values[np.isfinite(values)]
+    if (values == np.round(values)).all() and np.ptp(values) < MAX_BINS - 1:
+        return np.arange(values.min() - 0.5, values.max() + 1)
+    low, high = np.quantile(values, [1e-4, 1 - 1e-4])
+    if low == high:
+        raise InputError(
+            "the observable has one value for nearly all jets, so it cannot separate them."
+        )
+    if kind == "learned" and low > 0 and high < 1:
+        return expit(np.linspace(logit(low), logit(high) + 1e-9, _FIT_BINS + 1))
+    return np.linspace(low, high + 1e-9 * (high - low), _FIT_BINS + 1)
+
+
+def _rows(columns: Columns, mask: Array) -> dict[str, Array]:
+    return {name: values[mask] for name, values in columns.items()}
