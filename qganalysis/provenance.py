@@ -73,7 +73,8 @@ def code_digest() -> str:
     """Changes with any line of the package, or the version of a library that builds jets."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     versions = [metadata.version(name) for name in _LIBRARIES]
-    return digest([[path.read_text(encoding="utf-8") for path in sources], versions])
+    code = hashlib.blake2b(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return digest([code, versions])
 
 
 def digest(record: Any) -> str:

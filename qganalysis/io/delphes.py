@@ -21,6 +21,12 @@ def delphes_layout(
         collection, _, leaf = name.partition(".")
         if leaf:
             leaves[collection].add(leaf)
+    # uproot writes the lengths of a list A.b as a branch nA.b.
+    leaves = {
+        name: found
+        for name, found in leaves.items()
+        if not (name[:1] == "n" and name[1:] in leaves)
+    }
     if not any({"Eta", "Phi"} <= found or "Status" in found for found in leaves.values()):
         return None
     listing = f"The file has: {', '.join(leaves)}."

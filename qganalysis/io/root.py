@@ -16,6 +16,10 @@ from qganalysis.jets.events import Events
 from qganalysis.jets.particles import offsets_of
 from qganalysis.jets.settings import Level
 
+# libdeflate halves the time to read Delphes files. uproot documents `ZLIB.library` for this, but
+# its reader looks the setting up on that class's base.
+uproot.compression._DecompressZLIB.library = "deflate"
+
 
 def recognises(head: bytes) -> bool:
     return head.startswith(b"root")

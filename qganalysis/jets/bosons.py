@@ -1,11 +1,14 @@
 """The photon or Z boson that a jet recoils against."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from qganalysis.jets.particles import (
     Array,
     Particles,
     cylindrical,
+    delta_phi,
     gather_lists,
     invariant_mass,
     value_at,
@@ -14,14 +17,43 @@ from qganalysis.jets.particles import (
 Z_MASS = 91.1876
 Z_WINDOW = 20.0
 LEPTON_PT = 10.0
+ISOLATION_CONE = 0.4
 
 
 def leading_photon(particles: Particles) -> dict[str, Array]:
-    """Event columns for the hardest photon, missing where an event has none."""
+    """Event columns for the hardest photon, missing where an event has none.
+
+    Its isolation is the pT of all else within `ISOLATION_CONE`, over its own.
+    """
     index = particles.hardest(particles.pid == 22)
+    pt, eta, phi = (
+        value_at(values, index) for values in (particles.pt, particles.eta, particles.phi)
+    )
+    near = np.flatnonzero(np.abs(particles.eta - np.repeat(eta, particles.counts)) < ISOLATION_CONE)
+    event = particles.owner[near]
+    distance2 = (particles.eta[near] - eta[event]) ** 2 + delta_phi(
+        particles.phi[near], phi[event]
+    ) ** 2
+    cone = np.bincount(event, particles.pt[near] * (distance2 < ISOLATION_CONE**2), len(particles))
     return {
-        f"photon_{name}": value_at(getattr(particles, name), index) for name in ("pt", "eta", "phi")
+        "photon_pt": pt,
+        "photon_eta": eta,
+        "photon_phi": phi,
+        "photon_isolation": cone / pt - 1,
     }
+
+
+PROMPT_PHOTON_COLUMNS = ("pt", "photon_pt", "photon_isolation")
+
+
+def lacks_prompt_photon(columns: Mapping[str, Array]) -> Array:
+    """Which photon+jet rows have as their photon a stray one, or a fragment of another jet.
+
+    That happens where the prompt photon split into a pair or was not seen. The selected jet is then
+    often the pair itself: two tracks, which a topic fit would take for the purest quark jets.
+    """
+    balance = columns["photon_pt"] / columns["pt"]
+    return (balance < 0.4) | ((balance < 0.8) & (columns["photon_isolation"] > 0.2))
 
 
 def z_boson(particles: Particles) -> tuple[dict[str, Array], Particles]:

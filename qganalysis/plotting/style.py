@@ -36,6 +36,8 @@ _SIZES = {
     "lines.markersize": 4,
     "savefig.bbox": None,
     "text.usetex": False,
+    # The experiments' own math fonts lack some signs, such as a tall root.
+    "mathtext.fontset": "stixsans",
     **{
         f"{axis}tick.{key}": value
         for axis in "xy"

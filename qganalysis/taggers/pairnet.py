@@ -20,7 +20,7 @@ from qganalysis.taggers.kinematics import Centred, centre
 from qganalysis.taggers.network import Network, Recipe
 from qganalysis.taggers.settings import TrainSettings
 
-_FEATURES = 15
+_FEATURES = 18
 _LIMIT = 8.0
 
 
@@ -102,7 +102,12 @@ class PairNet(Network):
 
     def _features(self, c: Centred, z: Tensor, count: Tensor) -> Tensor:
         r = (c.delta_eta.square() + c.delta_phi.square() + 1e-5).sqrt()
-        # Mirror images of a jet are equally likely, so only the sizes of the angles are given.
+        to_hardest = (c.delta_eta - c.delta_eta[:, :1]).square() + (
+            c.delta_phi - c.delta_phi[:, :1]
+        ).square()
+        # Mirror images of a jet are equally likely, so η is counted towards the nearer beam, and
+        # φ has no sign.
+        outwards = c.delta_eta * (2 * (c.jet_eta >= 0) - 1)
         kind, charged = c.pid.abs(), (c.charge != 0).to(z.dtype)
         seen = float(self.config["kinematics"])
         per_jet = [
@@ -115,7 +120,10 @@ class PairNet(Network):
             5 * z,
             r.log() + 2.3,
             8 * r - 1,
-            8 * c.delta_eta.abs(),
+            0.5 * (to_hardest + 1e-5).log() + 2.5,
+            8 * outwards,
+            8 * outwards.abs(),
+            (1 - charged) * (kind != 22),
             8 * c.delta_phi.abs(),
             c.charge.clamp(-1, 1),
             charged,

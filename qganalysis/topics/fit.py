@@ -63,6 +63,34 @@ class TopicFit:
         variance *= len(kappa) * self.goodness.dispersion
         return np.divide(covariance, variance, np.zeros_like(covariance), where=variance > 0)
 
+    @property
+    def second_steps(self) -> list[str]:
+        """A warning for each end at which the ratio levels off and then drops again.
+
+        Two topics give one step. A second, among the last few percent of jets, is most often a
+        third kind of jet, and it alone then decides κ.
+        """
+        counts, found = self.counts, []
+        for k, name in enumerate(("κ_AB", "κ_BA") if self.kappas else ()):
+            assert self.kappas is not None
+            inwards = slice(None, None, counts.direction * (2 * k - 1))
+            depth = np.cumsum(counts.pooled[inwards])
+            shares = (counts.n / counts.exposure)[:, inwards]
+            shelves = [
+                (depth > low) & (depth <= high) for low, high in ((0.02, 0.07), (0.07, 0.15))
+            ]
+            if min(counts.n[:, inwards][:, shelf].sum(axis=1).min() for shelf in shelves) >= 200:
+                outer, inner = (
+                    shares[k, shelf].sum() / shares[1 - k, shelf].sum() for shelf in shelves
+                )
+                if outer > 0.85 * inner and self.kappas.intervals[k].interval_95[1] < 0.6 * outer:
+                    found.append(
+                        f"the ratio levels off near {outer:.2f} and then drops again in the last 2% "
+                        f"of jets, which alone decide {name}. If those are not quark or gluon "
+                        "jets, cut them from the sample"
+                    )
+        return found
+
     def describe(self) -> dict[str, Any]:
         """The numbers of `topics.json`. Those that cannot be trusted are None."""
         names = ("kappa_ab", "kappa_ba", "fraction_a", "fraction_b")

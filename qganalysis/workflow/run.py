@@ -67,7 +67,7 @@ def run(
     with output_folder(folder, "report", ["report.html"], withdraw=True) as staging:
         for name, (planned, processor) in plans.items():
             log.info(
-                "%s: %s",
+                "[samples.%s]\n%s",
                 name,
                 process_plan(
                     planned,
@@ -182,10 +182,10 @@ class _Analysis:
 
         with suppress(FileNotFoundError):
             if is_whole(folder, stage) and note.read_text(encoding="utf-8") == state():
-                log.info("%s: unchanged, so skipped", name)
+                log.info("[%s.%s]\nunchanged, so skipped", section, name)
                 return folder
         try:
-            log.info("%s: %s", name, work(folder) or "done")
+            log.info("[%s.%s]\n%s", section, name, work(folder))
         except InputError as error:
             raise InputError(f"{section}.{name}: {error}") from None
         note.write_text(state(), encoding="utf-8")

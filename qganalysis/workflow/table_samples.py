@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from qganalysis.errors import InputError
 from qganalysis.io.table import JetTable
+from qganalysis.jets.bosons import PROMPT_PHOTON_COLUMNS, lacks_prompt_photon
 from qganalysis.jets.identity import among_training_events
 from qganalysis.jets.particles import Array
 from qganalysis.jets.truth import GLUON, QUARK
@@ -86,6 +87,14 @@ class TablePair:
             ]
             about[observable] = learned[1]
         notes = []
+        for k, table in enumerate(tables):
+            if table.summary["settings"]["selection"] == "photonjet" and settings.prompt_photons:
+                fake = lacks_prompt_photon(table.columns(*PROMPT_PHOTON_COLUMNS))
+                samples[k] = _rows(samples[k], ~fake)
+                if fake.any():
+                    notes.append(
+                        f"{fake.mean():.1%} of the photon+jet sample has no prompt photon, and is left out"
+                    )
         # A model's scores on its own training events are too extreme, and would fake anchors.
         for name in dict.fromkeys([observable, *also]):
             if record := described.get(name, {}).get("trained_on"):

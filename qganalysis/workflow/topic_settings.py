@@ -67,6 +67,8 @@ class TopicSettings(FitSettings):
     """Labelled simulation, as jet tables or as quark and gluon histograms; or κ_qg and κ_gq."""
     reweight: Annotated[Literal["auto", "always", "never"], AnyCase] = "auto"
     """Whether to give two jet tables the same pT spectrum. `auto` does where they clearly differ."""
+    prompt_photons: bool = True
+    """Whether to leave out photon+jet rows whose photon is soft, or a fragment of another jet."""
 
     def for_fit(self, **changes: Any) -> FitSettings:
         own = {name: getattr(self, name) for name in FitSettings.model_fields}

@@ -176,6 +176,8 @@ def _result(
             found.gluon,
         )
     caveat = _caveat(settings.kind or pair.kind, fit.counts.direction, pair.kind is not None)
+    if steps := fit.second_steps:
+        caveat = f"these are topic fractions: {steps[0]}"
     return TopicResult(
         fit,
         names,

@@ -1,0 +1,115 @@
+import json
+
+import awkward as ak
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from coffea import processor
+from coffea.nanoevents import BaseSchema, DelphesSchema, PFNanoAODSchema
+
+import qganalysis as qg
+
+
+def run(instance, path, schema, tree="Delphes"):
+    runner = processor.Runner(
+        processor.IterativeExecutor(status=False), schema=schema, chunksize=20, metadata_cache={}
+    )
+    return runner({"sample": [str(path)]}, instance, treename=tree)
+
+
+def test_chunks_and_workers_change_nothing(demo_events, process):
+    options = {"max_events": 3000, "cross_section": 7.0}
+    first, second = (
+        process(demo_events / "dijet.root", **options),
+        process(demo_events / "dijet.root", chunk_size=701, workers=2, **options),
+    )
+    assert len(second.parts) == 5
+    assert pq.read_table(first.folder / "jets").equals(pq.read_table(second.folder / "jets"))
+    for name in ("width", "zg_quark", "shape"):
+        np.testing.assert_allclose(
+            first.histogram(name).values(flow=True),
+            second.histogram(name).values(flow=True),
+            rtol=1e-10,
+        )
+
+
+def test_histograms_are_those_of_the_table(tables):
+    table = tables[1]
+    c = table.columns("n_pf", "label", "fragmentation")
+    np.testing.assert_array_equal(
+        table.histogram("n_pf_gluon").values(),
+        np.bincount(c["n_pf"][c["label"] == 0], minlength=200),
+    )
+    per_jet = c["fragmentation"][c["label"] == 1].astype(float)
+    np.testing.assert_allclose(
+        table.histogram("fragmentation_quark").values(), per_jet.mean(axis=0)
+    )
+    np.testing.assert_allclose(
+        table.histogram("fragmentation_quark").variances(), per_jet.var(axis=0) / len(per_jet)
+    )
+
+
+@pytest.mark.filterwarnings(
+    "ignore::UserWarning", "ignore::RuntimeWarning", "ignore::FutureWarning"
+)
+@pytest.mark.parametrize(
+    ("name", "schema", "tree"),
+    [
+        ("delphes/sherpa_gluon_atlas.root", BaseSchema, "Delphes"),
+        ("delphes/sherpa_gluon_atlas.root", DelphesSchema, "Delphes"),
+        ("delphes/older_delphes.root", BaseSchema, "Delphes"),
+        ("events/pfnano.root", PFNanoAODSchema, "Events"),
+    ],
+)
+def test_a_users_own_runner_gives_the_same(samples, process, name, schema, tree):
+    table = process(samples / name, selection="dijet")
+    result = run(qg.JetProcessor(selection="dijet"), samples / name, schema, tree)["sample"]
+    assert result["counts"]["events"] == table.summary["events"]
+    np.testing.assert_allclose(
+        result["histograms"]["c02"]["nominal", "gluon", :].values(),
+        table.histogram("c02_gluon").values(),
+    )
+
+    def own(events):
+        return {"events": qg.build_jets(events, selection="dijet").event.tolist()}
+
+    assert (
+        sorted(run(own, samples / name, schema, tree)["events"])
+        == table.columns("event")["event"].tolist()
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_selection_of_a_chunk_is_refused(demo_events):
+    with pytest.raises(Exception, match="select them afterwards"):
+        run(
+            lambda events: {"n": len(qg.build_jets(events[::2]))},
+            demo_events / "dijet.root",
+            BaseSchema,
+        )
+
+
+def test_an_empty_selection_says_where_the_jets_went(demo_events, process, tmp_path):
+    with pytest.raises(qg.InputError, match=r"selection is empty.*after 'pT > 5000 GeV'"):
+        process(demo_events / "dijet.root", pt=5000, max_events=100)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_damaged_or_newer_table_is_refused(demo_events, process):
+    table = process(demo_events / "dijet.root", max_events=100)
+    content = bytearray(table.parts[0].read_bytes())
+    content[500] ^= 0xFF
+    table.parts[0].write_bytes(content)
+    with pytest.raises(qg.InputError, match="damaged"):
+        table.jets()
+    (table.folder / "summary.json").write_text(json.dumps(table.summary | {"format_version": 99}))
+    with pytest.raises(qg.InputError, match="newer than this release"):
+        qg.JetTable.open(table.folder)
+
+
+def test_constituents_are_hardest_first_and_sum_to_the_jet(tables):
+    jets = tables[0].jets()[:500]
+    c = jets.constituents
+    assert ak.all(c.pt[:, :-1] >= c.pt[:, 1:])
+    total = np.hypot(ak.sum(c.pt * np.cos(c.phi), axis=1), ak.sum(c.pt * np.sin(c.phi), axis=1))
+    np.testing.assert_allclose(total, jets.pt, rtol=1e-5)
