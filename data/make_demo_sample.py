@@ -38,8 +38,8 @@ def generate(prefix: Path, scratch: Path, sample: str, seed: int) -> Path:
         card += (SETTINGS / "eflow_only.tcl").read_text() + f"set RandomSeed {seed}\n"
         stem.with_suffix(".tcl").write_text(card)
         stem.with_suffix(".cmnd").write_text(
-            (SETTINGS / f"{sample}.cmnd").read_text()
-            + f"Main:numberOfEvents = {EVENTS_PER_SEED}\nRandom:setSeed = on\nRandom:seed = {seed}\n"
+            (SETTINGS / f"{sample}.cmnd").read_text() + f"Main:numberOfEvents = {EVENTS_PER_SEED}\n"
+            f"Random:setSeed = on\nRandom:seed = {seed}\n"
         )
         unfinished.unlink(missing_ok=True)
         command = [prefix / "bin/DelphesPythia8", f"{stem}.tcl", f"{stem}.cmnd", unfinished]

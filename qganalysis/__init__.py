@@ -26,6 +26,7 @@ _HOMES = {
     "read_topics": "workflow.topic_files",
     "demix": "workflow.substructure",
     "modification": "workflow.substructure",
+    "calibrate": "workflow.calibration",
     "export_hepdata": "workflow.hepdata",
     "run": "workflow.run",
     "demo": "workflow.run",

@@ -13,7 +13,8 @@ from qganalysis.errors import InputError, UntrustworthyError
 
 app = typer.Typer(
     help="Quark and gluon jets: from events to jet tables, taggers and topic fits.\n\n"
-    "Exit status: 0 done; 2 bad input or settings; 3 the input cannot support a trustworthy result.",
+    "Exit status: 0 done; 2 bad input or settings; "
+    "3 the input cannot support a trustworthy result.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -21,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
+Output = Annotated[str, Option("--output", "-o", metavar="DIR", help="The folder or URL to write.")]
 Workers = Annotated[int | None, Option(help="Local processes. [default: one a core]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same result. [default: 0]")]
@@ -93,7 +94,7 @@ def _options(
 
 
 @app.command()
-def demo(output: Output = Path("demo-output"), workers: Workers = None) -> None:
+def demo(output: Output = "demo-output", workers: Workers = None) -> None:
     """Run the whole chain on the events that ship with the package."""
     print(f"Report: {qg.demo(**_given(locals()))}")
 
@@ -154,7 +155,7 @@ def process(
 
 @app.command()
 def train(
-    tables: Annotated[list[Path], Argument(help="Folders that `process` wrote.")],
+    tables: Annotated[list[str], Argument(help="Folders that `process` wrote.")],
     output: Output,
     model: Model = None,
     seed: Seed = None,
@@ -183,8 +184,8 @@ def train(
 
 @app.command()
 def score(
-    tagger: Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")],
-    table: Annotated[Path, Argument(metavar="DIR", help="A folder that `process` wrote.")],
+    tagger: Annotated[str, Argument(metavar="MODEL", help="A folder that `train` wrote.")],
+    table: Annotated[str, Argument(metavar="DIR", help="A folder that `process` wrote.")],
     output: Output,
     name: Annotated[str, Option(help="The new column.")] = "score",
     allow_mismatch: Annotated[
@@ -250,6 +251,31 @@ def topics(
 ) -> None:
     """Fit quark and gluon fractions to two mixed samples, without labels."""
     print(qg.fit_topics(**_given(locals())))
+
+
+@app.command()
+def calibrate(
+    a: Annotated[str, Argument(help="The quark-enriched sample: a folder that `score` wrote.")],
+    b: Annotated[str, Argument(help="The other sample.")],
+    output: Output,
+    simulation: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="A B", help="The same in simulation, for scale factors."),
+    ] = None,
+    tagger: Annotated[str | None, Option(help="The column to calibrate. [default: score]")] = None,
+    observable: Annotated[
+        str | None, Option(help="The column to fit, or cwola. [default: n_pf]")
+    ] = None,
+    bins: Bins = None,
+    cuts: Cuts = None,
+    seed: Seed = None,
+    style: Style = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    more: More = None,
+) -> None:
+    """Measure a tagger's efficiencies and ROC curve on two mixed samples, without labels."""
+    print(qg.calibrate(**_given(locals())))
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import platform
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -47,7 +48,7 @@ def write_record(path: Path, record: Any) -> None:
     path.write_text(to_json(record) + "\n", encoding="utf-8")
 
 
-def read_record(path: Path, kind: str, made_by: str) -> dict[str, Any]:
+def read_record(path: Any, kind: str, made_by: str) -> dict[str, Any]:
     """A stored record of the given kind, which the command `made_by` writes."""
     try:
         record = json.loads(path.read_bytes())
@@ -56,6 +57,8 @@ def read_record(path: Path, kind: str, made_by: str) -> dict[str, Any]:
         raise InputError(
             f"{path.parent}: {cause}. Give a folder that `qganalysis {made_by}` has finished."
         ) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error}).") from None
     except ValueError as error:
         raise InputError(f"{path}: damaged ({error}). Run `qganalysis {made_by}` again.") from None
     if not isinstance(record, dict) or record.get("format") != kind:
@@ -69,12 +72,19 @@ def read_record(path: Path, kind: str, made_by: str) -> dict[str, Any]:
 
 
 @cache
-def code_digest() -> str:
-    """Changes with any line of the package, or the version of a library that builds jets."""
+def software() -> dict[str, str]:
+    """The versions that decide a result. That of `code` changes with any line of the package."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
-    versions = [metadata.version(name) for name in _LIBRARIES]
-    code = hashlib.blake2b(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return digest([code, versions])
+    code = hashlib.blake2b(b"".join(path.read_bytes() for path in sources), digest_size=8)
+    versions = {name: metadata.version(name) for name in ("qganalysis", *_LIBRARIES)}
+    return versions | {
+        "python": ".".join(platform.python_version_tuple()[:2]),
+        "code": code.hexdigest(),
+    }
+
+
+def code_digest() -> str:
+    return digest(software())
 
 
 def digest(record: Any) -> str:

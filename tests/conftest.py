@@ -8,6 +8,7 @@ import matplotlib
 import pytest
 
 import qganalysis as qg
+from qganalysis.simulation.programs import Program
 
 matplotlib.use("Agg")
 hypothesis.settings.register_profile(
@@ -75,3 +76,29 @@ def cli():
         return finished
 
     return run
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "-o", folder, ROOT],
+        check=True,
+        capture_output=True,
+    )
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of an external program; without it, a test is skipped, except in CI."""
+
+    def find(name):
+        try:
+            return Program.find(name).path
+        except qg.InputError as error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip(str(error))
+
+    return find

@@ -26,7 +26,7 @@ def leaf_paths(form: Any) -> tuple[Paths, list[str]]:
     that arrays read with any of coffea's schemas have the names of the file.
     """
     paths: Paths = {}
-    lists = []
+    lists: list[str] = []
     for field in form.fields:
         inner = _content(form, field)
         names = {f"{field}{mark}{leaf}": (field, leaf) for mark in "._" for leaf in inner.fields}

@@ -10,7 +10,9 @@ import fsspec
 import pydantic
 
 from qganalysis.errors import InputError
+from qganalysis.io.formats import reading
 from qganalysis.io.hepmc import is_compressed_hepmc
+from qganalysis.io.places import Place, place
 from qganalysis.io.yaml_files import read_yaml
 from qganalysis.schema import AnyCase, Settings, one_or_many
 
@@ -100,31 +102,34 @@ def as_datasets(inputs: Any) -> dict[str, Dataset]:
 
 
 def _expand(entry: str) -> list[str]:
-    system, path = fsspec.core.url_to_fs(entry)
-    if system.isdir(path):
-        found = [name for name in system.ls(path, detail=False) if _holds_events(system, name)]
-    elif glob.has_magic(path) and not system.exists(path):
-        found = [name for name in system.glob(path) if system.isfile(name)]
-    elif path.endswith(".txt") and system.exists(path) and not _holds_events(system, path):
-        lines = system.read_text(path, encoding="utf-8-sig", errors="replace").splitlines()
-        listed = [line.strip() for line in lines if line.strip() and line.strip()[0] != "#"]
-        if not listed:
-            raise InputError(f"{entry}: this list names no files.")
-        return [file for name in listed for file in _expand(anchored(name, Path(path).parent))]
-    else:
-        return [entry if "://" in entry else path]
-    if not found:
-        raise InputError(f"{entry}: no event files (ROOT, HepMC, Parquet or npz) found there.")
-    return sorted(system.unstrip_protocol(name) if "://" in entry else name for name in found)
+    given = place(entry)
+    path = given.absolute() if isinstance(given, Path) else given
+    with reading(entry):
+        if path.is_dir():
+            found = [str(file) for file in path.iterdir() if _holds_events(file)]
+        elif glob.has_magic(entry) and not path.exists():
+            system, pattern = fsspec.core.url_to_fs(str(path))
+            names = [name for name in system.glob(pattern) if system.isfile(name)]
+            found = names if isinstance(path, Path) else list(map(system.unstrip_protocol, names))
+        elif entry.endswith(".txt") and isinstance(path, Path) and not _holds_events(path):
+            lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+            listed = [anchored(line, path.parent) for line in lines if line and line[0] != "#"]
+            if not listed:
+                raise InputError("this list names no files.")
+            return [file for name in listed for file in _expand(name)]
+        else:
+            return [str(path)]
+        if not found:
+            raise InputError("no event files (ROOT, HepMC, Parquet or npz) found there.")
+    return sorted(found)
 
 
-def _holds_events(system: Any, path: str) -> bool:
-    name = Path(path)
-    if name.name.startswith(".") or not system.isfile(path):
+def _holds_events(path: Place) -> bool:
+    if path.name.startswith(".") or path.is_dir():
         return False
-    if _EVENT_SUFFIXES & {suffix.lower() for suffix in name.suffixes}:
-        return name.suffix.lower() not in (".log", ".txt", ".json", ".md5", ".sha256")
-    head = system.cat_file(path, 0, 256)
-    if head.startswith(b"root\0") or b"HepMC::" in head:
-        return True
-    return is_compressed_hepmc(head, system.unstrip_protocol(path))
+    suffixes = [f".{suffix}" for suffix in path.name.lower().split(".")[1:]]
+    if _EVENT_SUFFIXES & set(suffixes) and suffixes[-1] != ".txt":
+        return suffixes[-1] not in (".log", ".json", ".md5", ".sha256")
+    with path.open("rb") as file:
+        head = file.read(256)
+    return head.startswith(b"root\0") or b"HepMC::" in head or is_compressed_hepmc(head, str(path))

@@ -1,15 +1,17 @@
-"""EnergyFlow's npz layout: `X` is (jets, particles, [pT, y, φ, PID]), zero-padded; `y` is 1 for quarks."""
+"""EnergyFlow's npz layout: `X` is (jets, particles, [pT, y, φ, PID]), zero-padded; `y` is 1
+for quarks.
+"""
 
 import zipfile
 from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
 
-import fsspec
 import numpy as np
 
 from qganalysis.errors import InputError
 from qganalysis.io.mapped import Column, read_mapped
+from qganalysis.io.places import place
 from qganalysis.io.settings import Collection, InputSettings
 from qganalysis.io.source import Layout, Source, content_identity
 from qganalysis.jets.events import Events
@@ -24,7 +26,7 @@ def recognises(head: bytes) -> bool:
 
 
 def open_source(path: str, settings: InputSettings, level: Level | None) -> Source:
-    with fsspec.open(path, "rb") as stream, zipfile.ZipFile(stream) as archive:
+    with place(path).open("rb") as stream, zipfile.ZipFile(stream) as archive:
         names = tuple(name.removesuffix(".npy") for name in archive.namelist())
         if "X" not in names:
             raise InputError(
@@ -67,7 +69,7 @@ def _header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
 def _read(
     path: str, settings: InputSettings, identity: str, start: int, stop: int | None
 ) -> Iterator[Events]:
-    with fsspec.open(path, "rb") as stream, zipfile.ZipFile(stream) as archive:
+    with place(path).open("rb") as stream, zipfile.ZipFile(stream) as archive:
         labels = np.load(archive.open("y.npy"), allow_pickle=False) if settings.label else None
         member = archive.open("X.npy")
         shape, dtype = _header(member)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import fsspec
-
 from qganalysis.errors import BadFileError, InputError
 from qganalysis.io import energyflow, hepmc, parquet, root
+from qganalysis.io.places import place
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source
 from qganalysis.jets.events import Events
@@ -41,7 +40,7 @@ def reading(path: str, place: str = "") -> Iterator[None]:
 def open_source(path: str, settings: InputSettings, level: Level | None = None) -> Source:
     """Recognise the file and check that it has what `settings` and `level` need."""
     with reading(path):
-        with fsspec.open(path, "rb") as file:
+        with place(path).open("rb") as file:
             head = file.read(4096)
         if not head:
             raise InputError("the file is empty. Copy or make it again.")

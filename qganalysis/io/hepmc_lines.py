@@ -39,11 +39,11 @@ def _number(text: Array, i: int) -> tuple[float, bool, int]:
         return math.nan, False, i
     mantissa, digits, exponent, fraction = 0, 0, 0, False
     while True:
-        digit = text[i] - _ZERO
+        digit = int(text[i]) - _ZERO
         if 0 <= digit <= 9:
             digits += 1
             if mantissa < 10**17:
-                mantissa = 10 * mantissa + np.int64(digit)
+                mantissa = 10 * mantissa + digit
                 exponent -= fraction
             else:
                 exponent += not fraction
@@ -60,7 +60,7 @@ def _number(text: Array, i: int) -> tuple[float, bool, int]:
         i += text[i] == _MINUS or text[i] == _PLUS
         power, start = 0, i
         while 0 <= text[i] - _ZERO <= 9 and i - start < 4:
-            power = 10 * power + np.int64(text[i] - _ZERO)
+            power = 10 * power + int(text[i]) - _ZERO
             i += 1
         if i == start:
             return 0.0, False, -1
@@ -105,14 +105,15 @@ def scan(text: Array, version: int, particles: Array, others: Array) -> tuple[in
                     return MALFORMED, line, n_particles, n_others
                 if math.isnan(value):
                     return NOT_FINITE, line, n_particles, n_others
+                is_code = count == first_real - 1 or count == first_real + 5
                 if is_particle and version == 2 and count == 1 and not is_integer:
-                    # JEWEL gives the PDG code six columns; a code that fills them joins the barcode.
+                    # JEWEL gives the PDG code six columns; a code that fills them joins the
+                    # barcode.
                     if fields[0] < 1e6:
                         return MALFORMED, line, n_particles, n_others
                     fields[1], count = fields[0] % 1e6, 2
-                elif is_particle and (count == first_real - 1 or count == first_real + 5):
-                    if not is_integer or abs(value) >= 2**31:
-                        return MALFORMED, line, n_particles, n_others
+                elif is_particle and is_code and (not is_integer or abs(value) >= 2**31):
+                    return MALFORMED, line, n_particles, n_others
                 fields[count] = value
                 count += 1
             # Only colour flows or vertex weights may follow, and the last field says how many.

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
-import fsspec
 import numpy as np
 from xopen import xopen
 
 from qganalysis.errors import InputError
 from qganalysis.io import hepmc_lines
+from qganalysis.io.places import place
 from qganalysis.io.source import MAX_PARTICLES
 from qganalysis.jets.particles import Array
 
@@ -51,7 +51,7 @@ class Batch:
 
 @contextmanager
 def decompressed(path: str) -> Iterator[IO[bytes]]:
-    with fsspec.open(path, "rb") as raw, xopen(raw, "rb", threads=0) as stream:
+    with place(path).open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
         yield stream
 
 
@@ -133,7 +133,8 @@ class _Parser:
                     what if found != expected else f"{vertices} of its {header.declared} vertices"
                 )
                 raise InputError(
-                    f"line {header.line}: the event is truncated or damaged: it has {what}. {_REMEDY}"
+                    f"line {header.line}: the event is truncated or damaged: "
+                    f"it has {what}. {_REMEDY}"
                 )
         self.lines += lines
         return Batch(headers, counts[:, 0], particles[:n_particles])

@@ -11,13 +11,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import hist
 import numpy as np
 
 from qganalysis.errors import InputError
+from qganalysis.io.places import Place
 from qganalysis.jets.particles import Array
 
 MAX_BYTES = 50 * 2**20
@@ -33,7 +33,7 @@ _LAYOUTS = (
 )
 
 #: A histogram is built only when asked for, so a bad cell in one does not spoil the others.
-Lazy = dict[str, Callable[[], hist.Hist]]
+Lazy = dict[str, Callable[[], hist.Hist[Any]]]
 
 
 class Row(NamedTuple):
@@ -41,18 +41,18 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_csv_histograms(path: Path) -> Lazy:
+def read_csv_histograms(path: Place) -> Lazy:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"larger than the limit of {MAX_BYTES // 2**20} MB for a CSV file.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("not ROOT, JSON or UTF-8 text. Save it as 'CSV UTF-8'.") from None
     rows, separator = _rows(text)
     numbers = _Numbers(rows, separator)
     for at, row in enumerate(rows):
-        names = {_key(cell) for cell in row.cells}
-        if names & _LOW and names & _HIGH:
+        keys = {_key(cell) for cell in row.cells}
+        if keys & _LOW and keys & _HIGH:
             return _columns(row, rows[at + 1 :], numbers)
     data = [
         row for row in rows if not _is_number(row.cells[0]) and any(map(_is_number, row.cells[1:]))
@@ -83,7 +83,9 @@ def _rows(text: str) -> tuple[list[Row], str]:
     """The rows that are not empty, split by the separator that gives the most numbers."""
 
     def split(separator: str, source: str) -> list[Row]:
-        reader = csv.reader(io.StringIO(source), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(source, newline=None), delimiter=separator, skipinitialspace=True
+        )
         rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         rows = [row for row in rows if any(row.cells) and not row.cells[0].startswith("#")]
         for row in rows:
@@ -103,7 +105,9 @@ def _rows(text: str) -> tuple[list[Row], str]:
 
 
 class _Numbers:
-    """Reads cells by the file's one convention, and refuses a number that could be read two ways."""
+    """Reads cells by the file's one convention, and refuses a number that could be read two
+    ways.
+    """
 
     def __init__(self, rows: list[Row], separator: str):
         cells = [cell for row in rows for cell in row.cells if _is_number(cell)]
@@ -172,7 +176,7 @@ def _columns(header: Row, rows: list[Row], number: _Numbers) -> Lazy:
                 f"line {row.line} has {len(row.cells)} cells, but the header has {len(keys)}."
             )
 
-    def build(values: int, errors: int | None) -> hist.Hist:
+    def build(values: int, errors: int | None) -> hist.Hist[Any]:
         def column(at: int) -> Array:
             return np.array([number(row, at) for row in rows])
 
@@ -198,7 +202,7 @@ def _long(data: list[Row], number: _Numbers) -> Lazy:
     for row in data:
         groups[spelling.setdefault(row.cells[0].lower(), row.cells[0])].append(row)
 
-    def build(rows: list[Row]) -> hist.Hist:
+    def build(rows: list[Row]) -> hist.Hist[Any]:
         centre, half, values, errors = np.array(
             [[number(r, at) for at in range(1, 5)] for r in rows]
         ).T
@@ -208,7 +212,7 @@ def _long(data: list[Row], number: _Numbers) -> Lazy:
 
 
 def _named_rows(data: list[Row], number: _Numbers) -> Lazy:
-    def build(values: int, errors: int | None) -> hist.Hist:
+    def build(values: int, errors: int | None) -> hist.Hist[Any]:
         row = data[values]
         size = max(len(data[at].cells) for at in (values, errors) if at is not None)
         x = np.arange(size - 1.0)
@@ -226,7 +230,7 @@ def _named_rows(data: list[Row], number: _Numbers) -> Lazy:
 
 def _histogram(
     rows: list[Row], low: Array, high: Array, values: Array, errors: Array | None
-) -> hist.Hist:
+) -> hist.Hist[Any]:
     if not rows:
         raise InputError("the header is followed by no bins.")
     order = np.argsort(low, kind="stable")
@@ -235,7 +239,8 @@ def _histogram(
     if not (fine := joined & (high > low) & np.isfinite(high - low)).all():
         at = int(np.argmin(fine))
         raise InputError(
-            f"line {rows[order[at]].line}: the bin from {low[at]:g} to {high[at]:g} does not continue "
+            f"line {rows[order[at]].line}: "
+            f"the bin from {low[at]:g} to {high[at]:g} does not continue "
             "the one before. Bins must be finite and contiguous, with none repeated or left out."
         )
     if errors is not None and (errors < 0).any():

@@ -11,19 +11,22 @@ import uproot
 from qganalysis.errors import InputError, unknown_name
 from qganalysis.io.formats import reading
 from qganalysis.io.histogram_csv import read_csv_histograms
+from qganalysis.io.places import Place, place
 
 
-def split_address(address: str) -> tuple[Path, str]:
+def split_address(address: str) -> tuple[Place, str]:
     """`FILE:NAME` as the file and the name; either may hold colons."""
     cuts = [at for at, character in enumerate(address) if character == ":"]
+    if "://" in address:
+        cuts = [at for at in cuts if at > address.find("/", address.index("://") + 3)]
     for at in (len(address), *reversed(cuts)):
-        if Path(address[:at]).is_file():
-            return Path(address[:at]), address[at + 1 :]
+        if place(address[:at]).is_file():
+            return place(address[:at]), address[at + 1 :]
     missing = address[: cuts[-1]] if cuts else address
     raise InputError(f"{missing}: no such file or folder. Give a `process` folder, or FILE:NAME.")
 
 
-def read_histogram(address: str) -> hist.Hist:
+def read_histogram(address: str) -> hist.Hist[Any]:
     """The histogram `FILE:NAME` of a ROOT, UHI JSON or CSV file.
 
     The name may be left out where the file holds one histogram.
@@ -60,7 +63,7 @@ def _chosen(name: str, names: list[str]) -> str:
     raise unknown_name("histogram", name, names)
 
 
-def read_root_histogram(path: Path, name: str) -> hist.Hist:
+def read_root_histogram(path: Place, name: str) -> hist.Hist[Any]:
     with reading(str(path)), uproot.open({str(path): None}) as file:
         classes = file.classnames(cycle=False)
         names = [
@@ -73,7 +76,7 @@ def read_root_histogram(path: Path, name: str) -> hist.Hist:
             )
             profile.view().value, profile.view().variance = stored.values(), stored.errors() ** 2
             return profile
-        histogram: hist.Hist = stored.to_hist()
+        histogram: hist.Hist[Any] = stored.to_hist()
         return histogram
 
 

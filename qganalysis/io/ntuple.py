@@ -65,9 +65,9 @@ def propose_mapping(names: Names[str], lists: Names[str]) -> dict[str, Any] | No
     best = find(".*(const|part|cand|pf).*", others)
     if not others:
         return None
-    stem = others[0] if best is None else best
+    chosen = others[0] if best is None else best
     scalars = [name for name in names if name not in lists]
-    proposal: dict[str, Any] = {"particles": groups[stem]}
+    proposal: dict[str, Any] = {"particles": groups[chosen]}
     if partons and "pid" in groups[partons]:
         proposal["truth"] = groups[partons]
     if weight := find(r"(event_?|evt_?|mc_?|gen_?)?weight|w", scalars):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import awkward as ak
-import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +12,7 @@ from qganalysis.errors import InputError
 from qganalysis.io.arrays import Paths, leaf_paths
 from qganalysis.io.mapped import Column, branches_used, read_mapped
 from qganalysis.io.ntuple import layout_of
+from qganalysis.io.places import place
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source, content_identity
 from qganalysis.jets.events import Events
@@ -26,7 +26,7 @@ def recognises(head: bytes) -> bool:
 
 
 def open_source(path: str, settings: InputSettings, level: Level | None) -> Source:
-    with fsspec.open(path, "rb") as stream:
+    with place(path).open("rb") as stream:
         file = pq.ParquetFile(stream)
         metadata, schema = file.metadata, file.schema_arrow
     if not metadata.num_rows:
@@ -56,7 +56,7 @@ def _read(
     start: int,
     stop: int | None,
 ) -> Iterator[Events]:
-    with fsspec.open(path, "rb") as stream:
+    with place(path).open("rb") as stream:
         file = pq.ParquetFile(stream, buffer_size=2**20)
         sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
         edges = np.cumsum([0, *sizes])

@@ -10,6 +10,7 @@ import uproot
 from qganalysis.errors import InputError, unknown_name
 from qganalysis.io.mapped import Column, branches_used, read_mapped
 from qganalysis.io.ntuple import layout_of
+from qganalysis.io.places import place
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source
 from qganalysis.jets.events import Events
@@ -25,16 +26,25 @@ def recognises(head: bytes) -> bool:
     return head.startswith(b"root")
 
 
+def header_identity(path: str) -> str:
+    """The file's UUID, from its header alone, which also shows whether it is truncated."""
+    with _open(path) as file:
+        return _checked_identity(file)
+
+
+def _checked_identity(file: Any) -> str:
+    if file.file.source.num_bytes < file.file.fEND:
+        raise InputError(
+            f"the file is truncated: it has {file.file.source.num_bytes:,} of its "
+            f"{file.file.fEND:,} bytes. Copy or make it again."
+        )
+    return str(file.file.uuid.hex)
+
+
 def open_source(path: str, settings: InputSettings, level: Level | None) -> Source:
     with _open(path) as file:
-        if file.file.source.num_bytes < file.file.fEND:
-            raise InputError(
-                f"the file is truncated: it has {file.file.source.num_bytes:,} of its "
-                f"{file.file.fEND:,} bytes. Copy or make it again."
-            )
-        name = _tree_name(file, settings.tree)
-        identity = file.file.uuid.hex
-        version = f"{file.file.fEND}/{file.key(name).fSeekKey}"
+        identity, name = _checked_identity(file), _tree_name(file, settings.tree)
+    version = str(place(path).stat().st_mtime_ns)
     tree, branches = _tree(path, name, identity, version)
     if not tree.num_entries:
         raise InputError(
@@ -87,7 +97,7 @@ def _tree(path: str, name: str, identity: str, version: str) -> tuple[Any, dict[
         raise InputError("the file was replaced while it was being read. Run again.")
     tree = file[name]
     if not isinstance(tree, uproot.TTree):
-        return tree, {field: tree[field] for field in tree.keys() if not field.startswith("_")}
+        return tree, {field: tree[field] for field in tree.keys(filter_name="[!_]*")}
     branches: dict[str, Any] = {}
     for branch in tree.itervalues(recursive=True):
         if not branch.branches:
@@ -122,9 +132,11 @@ def _read(
 
 
 def _column(branch: Any, start: int, stop: int) -> Column:
-    form = getattr(branch, "interpretation", None)
+    form: Any = getattr(branch, "interpretation", None)
     plain = isinstance(form, uproot.AsJagged) and type(form.content) is uproot.AsDtype
-    if not plain or form.header_bytes or form.content.from_dtype.kind not in "iuf":
+    # Over a network, uproot's own way of asking for all baskets at once is worth more.
+    remote = plain and "://" in branch.file.file_path
+    if remote or not plain or form.header_bytes or form.content.from_dtype.kind not in "iuf":
         return Column.of(branch.array(entry_start=start, entry_stop=stop), branch.name)
     # Views of the baskets, left in the file's byte order: most of a generator record is never
     # looked at, and converting it all would double the cost of reading.

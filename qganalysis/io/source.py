@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import fsspec
 import numpy as np
 
 from qganalysis.errors import InputError
+from qganalysis.io.places import place
 from qganalysis.io.settings import InputSettings
 from qganalysis.jets.events import Events
 from qganalysis.jets.particles import Array
@@ -53,7 +53,7 @@ class Source:
 
 def content_identity(path: str) -> str:
     """A digest of a file's size and of its two ends, where ZIP and Parquet keep their indexes."""
-    with fsspec.open(path, "rb") as file:
+    with place(path).open("rb") as file:
         size = file.seek(0, 2)
         digest = hashlib.blake2b(str(size).encode(), digest_size=16)
         for start in (0, max(0, size - 2**20)):

@@ -1,10 +1,9 @@
 """The jet table: Parquet parts with a row per jet, and the summary that lists them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import awkward as ak
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from qganalysis.errors import InputError, unknown_name
+from qganalysis.io.places import Location, Place, place
 from qganalysis.jets.cuts import Cut
 from qganalysis.jets.particles import Array, Particles
 from qganalysis.provenance import ABOUT, read_record
@@ -67,23 +67,28 @@ def to_arrow(
     return pa.Table.from_arrays(list(arrays), schema=pa.schema(fields))
 
 
-def part_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+@contextmanager
+def part_writer(path: Place, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
     # Dictionaries and statistics cost time on momenta, and save nothing.
     repeating = ["dataset", "constituents.list.element.pid", "constituents.list.element.charge"]
-    return pq.ParquetWriter(
-        path,
-        schema,
-        compression="lz4",
-        use_dictionary=repeating,
-        write_statistics=["pt"],
-        write_page_checksum=True,
-    )
+    options = {"use_dictionary": repeating, "write_statistics": ["pt"], "write_page_checksum": True}
+    with (
+        path.open("wb") as file,
+        pq.ParquetWriter(file, schema, compression="lz4", **options) as writer,
+    ):
+        yield writer
 
 
-def read_part(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+def read_part(path: Place, columns: Sequence[str] | None = None) -> tuple[pa.Table, bytes]:
+    """The part's rows, and the JSON record that `process` left in its metadata."""
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return file.read(columns)
+        with (
+            path.open("rb") as stream,
+            pq.ParquetFile(stream, page_checksum_verification=True) as file,
+        ):
+            return file.read(columns, use_threads=False), file.metadata.metadata.get(
+                ABOUT.encode(), b"{}"
+            )
     except (OSError, pa.ArrowException) as error:
         raise InputError(
             f"{path}: this part of the jet table is missing or damaged ({error}). "
@@ -120,12 +125,12 @@ def to_awkward(table: pa.Table, about: Mapping[str, Any]) -> ak.Array:
 class JetTable:
     """A folder written by `process`, `score` or `generate`, optionally seen through some cuts."""
 
-    folder: Path
+    folder: Place
     cuts: tuple[str, ...] = ()
 
     @classmethod
-    def open(cls, source: "JetTable | str | PathLike[str]") -> "JetTable":
-        table = source if isinstance(source, JetTable) else cls(Path(source))
+    def open(cls, source: "JetTable | Location") -> "JetTable":
+        table = source if isinstance(source, JetTable) else cls(place(source))
         _ = table.summary
         return table
 
@@ -135,13 +140,25 @@ class JetTable:
         return read_record(self.folder / "summary.json", "jets", "process")
 
     @property
-    def parts(self) -> list[Path]:
+    def parts(self) -> list[Place]:
         return [self.folder / "jets" / name for name in self.summary["parts"]]
 
     @property
     def names(self) -> list[str]:
         """The names of the columns."""
         return list(self.summary["columns"])
+
+    @property
+    def shifts(self) -> dict[str, "JetTable"]:
+        """The same events' jets under each shift of the settings."""
+        names = self.summary["settings"].get("shifts", ())
+        return {name: JetTable(self.folder / "shifts" / name, self.cuts) for name in names}
+
+    def variations(self) -> dict[str, Array]:
+        """Each weight variation's weights."""
+        if "variations" not in self.names:
+            return {}
+        return variations_of(pa.concat_tables(self.tables(["variations"])))
 
     def where(self, *cuts: str) -> "JetTable":
         """The jets that also pass `cuts`, such as ``"200 < pt < 220"``."""
@@ -156,7 +173,7 @@ class JetTable:
             if name not in self.names:
                 raise unknown_name("column", name, self.names, str(self.folder))
         for path in self.parts:
-            table = read_part(path, needed)
+            table = read_part(path, needed)[0]
             for cut in cuts:
                 table = table.filter(cut.passes(to_numpy(table.select([cut.column]))))
             yield table.select(names)

@@ -10,10 +10,11 @@ from qganalysis.jets.bosons import leading_photon, z_boson
 from qganalysis.jets.clustering import Jets, anti_kt, whole_lists
 from qganalysis.jets.cuts import Cut
 from qganalysis.jets.events import Events
+from qganalysis.jets.identity import uniform_by_event
 from qganalysis.jets.observables import BUILTIN, JetBatch, Observable
 from qganalysis.jets.particles import Array, Particles, delta_phi, gather_lists, value_at
 from qganalysis.jets.selection import selection_steps
-from qganalysis.jets.settings import JetSettings
+from qganalysis.jets.settings import JetSettings, Shift
 from qganalysis.jets.truth import truth_labels
 
 
@@ -33,12 +34,13 @@ def select_jets(
     settings: JetSettings,
     observables: Sequence[Observable] = BUILTIN,
     label: int | None = None,
+    shift: Shift | None = None,
 ) -> SelectedJets:
     """Cluster, select, label and measure the jets of `events`.
 
     `label`, when given, is every jet's label, as for a pure sample.
     """
-    jets, event_columns = _cluster(events, settings)
+    jets, event_columns = _cluster(events, settings, shift)
     cut_flow = {}
 
     def count(step: str, rows: Array) -> None:
@@ -84,7 +86,9 @@ def select_jets(
     return SelectedJets(columns, constituents, variations, cut_flow)
 
 
-def _cluster(events: Events, settings: JetSettings) -> tuple[Jets, dict[str, Array]]:
+def _cluster(
+    events: Events, settings: JetSettings, shift: Shift | None
+) -> tuple[Jets, dict[str, Array]]:
     """The jets, and the event-level columns."""
     particles = events.particles
     if events.ready_made and settings.selection != "inclusive":
@@ -107,6 +111,8 @@ def _cluster(events: Events, settings: JetSettings) -> tuple[Jets, dict[str, Arr
         (particles.pt > settings.constituent_pt)
         & (np.abs(particles.eta) < settings.constituent_eta)
     )
+    if shift is not None:
+        particles = _shifted(particles, events, shift)
     if events.ready_made:
         return whole_lists(particles), dict(events.columns)
 
@@ -120,6 +126,21 @@ def _cluster(events: Events, settings: JetSettings) -> tuple[Jets, dict[str, Arr
     columns["jet12_dphi"] = np.abs(delta_phi(value_at(jets.phi, first), value_at(jets.phi, second)))
     _refuse_clashes([*columns, *(name for name in events.columns if name != "met")], ())
     return jets, columns | dict(events.columns)
+
+
+def _shifted(particles: Particles, events: Events, shift: Shift) -> Particles:
+    if shift.track_loss:
+        if "charge" not in events.known:
+            raise InputError(
+                "a shift with track_loss needs the particles' charges, which this input lacks."
+            )
+        # Each particle's fate follows from its event and its place there, whatever the chunking.
+        place = np.arange(len(particles.pt)) - particles.offsets[particles.owner]
+        draw = uniform_by_event(events.event[particles.owner] ^ (place << 40), 0)
+        particles = particles.where((particles.charge == 0) | (draw >= shift.track_loss))
+    return replace(
+        particles, pt=particles.pt * shift.energy_scale, mass=particles.mass * shift.energy_scale
+    )
 
 
 def _refuse_clashes(columns: list[str], observables: Sequence[Observable]) -> None:

@@ -102,7 +102,7 @@ class Particles:
         """Join the collections list by list, keeping the extra fields that all of them have."""
         if len(collections) == 1:
             return collections[0]
-        offsets = offsets_of(sum(c.counts for c in collections))
+        offsets = offsets_of(np.sum([c.counts for c in collections], axis=0))
         shared = set.intersection(*(set(c.columns) for c in collections))
         first = collections[0].columns
         merged = {n: np.empty(offsets[-1], first[n].dtype) for n in first if n in shared}

@@ -36,6 +36,18 @@ def _open_ended(window: Any) -> Any:
     return window
 
 
+class Shift(Settings):
+    """A change to the inputs, for a systematic uncertainty."""
+
+    energy_scale: Positive = 1.0
+    """A factor on the momentum of every particle that passes the constituent cuts."""
+    track_loss: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
+    """The chance that a charged particle is lost."""
+
+
+ShiftName = Annotated[str, pydantic.Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+
+
 class JetSettings(Settings):
     """How jets are built and selected. Momenta are in GeV."""
 
@@ -73,6 +85,8 @@ class JetSettings(Settings):
     """`resonance` needs a leading jet above this pT (185 for a 450 GeV Z′)."""
     resonance_ystar: Positive = 0.6
     """`resonance` needs half the jets' rapidity gap below this (0.3 for a 450 GeV Z′)."""
+    shifts: dict[ShiftName, Shift] = {}
+    """Jets are built again under each, as in `jes_up: {energy_scale: 1.02}`."""
 
     @pydantic.model_validator(mode="after")
     def _rising_window(self) -> Self:

@@ -12,7 +12,7 @@ def plot_observables(
     histograms: Mapping[str, Sequence[Any]], labels: Sequence[str], ax: Any = None
 ) -> Any:
     """One panel per axis label in `labels`; each curve's UHI histograms come in that order."""
-    columns = min(len(labels), 3)
+    columns = 2 if len(labels) == 4 else min(len(labels), 3)
     figure, axes = panels(ax, -(-len(labels) // columns), columns)
     for k, (panel, label) in enumerate(zip(axes, labels, strict=False)):
         densities = []

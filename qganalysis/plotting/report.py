@@ -15,6 +15,8 @@ from qganalysis.topics.kappas import Interval
 _CAPTIONS = {
     "observables": "The six classic observables, each normalised to all the sample's jets.",
     "roc": "ROC curves on held-out events. Bands are one standard error.",
+    "measured_roc": "The ROC curve found without labels.",
+    "scale_factors": "Efficiency in data over that in simulation.",
     "significance": "Significance improvement on held-out events.",
     "scores": "The score of held-out jets.",
     "efficiency": "Efficiency against pT, for the cut that keeps half of the signal.",
@@ -29,11 +31,11 @@ _CAPTIONS = {
     "demixed": "Demixed with the fitted κ.",
     "modification": "The ratio between the two systems, per topic.",
 }
-_WIDE = ("observables", "sculpting", "ratios")
+_WIDE = ("observables", "sculpting", "ratios", "scale_factors")
 
 
 def _figures(folder: Path) -> list[dict[str, Any]]:
-    found = {}
+    found: dict[Path, dict[str, Any]] = {}
     for start, caption in _CAPTIONS.items():
         for path in sorted(folder.glob(f"plots/{start}*.png")):
             rest = path.stem.removeprefix(start).strip("_")
@@ -77,7 +79,7 @@ def render_report(
     folders: Mapping[str, Mapping[str, Path]],
     problems: Sequence[str],
 ) -> str:
-    """`folders` holds, under "samples", "taggers", "topics" and "modifications", each one's by name."""
+    """`folders` holds, for each section of the card, its folders by name."""
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
@@ -94,5 +96,6 @@ def render_report(
         samples=_sections(folders["samples"], "summary.json"),
         taggers=_sections(folders["taggers"], "metrics.json"),
         topics=_sections(folders["topics"], "topics.json"),
+        calibrations=_sections(folders["calibrations"], "calibration.json"),
         modifications=_sections(folders["modifications"], "modification.json"),
     )

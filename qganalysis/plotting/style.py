@@ -56,7 +56,7 @@ def check_style(name: str) -> str:
 def figure_style(name: str = "default") -> Iterator[None]:
     """Figures made inside this block look like the ones that the commands write."""
     base = getattr(mplhep.style, STYLES[check_style(name)])
-    with plt.style.context([base, _SIZES]):  # type: ignore[list-item]
+    with plt.style.context([base, _SIZES]):
         yield
 
 

@@ -66,7 +66,8 @@ def plot_significance(curves: Mapping[str, Performance], ax: Any = None) -> Any:
     figure, ax, signal, background = _curves(curves, "significance", 0.5, ax)
     ax.axhline(1, color="grey", linewidth=0.8)
     ax.set_ylabel(
-        rf"Significance improvement $\varepsilon_{signal[0]} / \sqrt{{\varepsilon_{background[0]}}}$"
+        rf"Significance improvement $\varepsilon_{signal[0]} / "
+        rf"\sqrt{{\varepsilon_{background[0]}}}$"
     )
     return figure
 
@@ -111,7 +112,9 @@ def plot_scores(training: Training, ax: Any = None) -> Any:
 
 
 def plot_efficiency(training: Training, ax: Any = None) -> Any:
-    """Against pT, the share of each class that passes the cut with 50% signal efficiency overall."""
+    """Against pT, the share of each class that passes the cut with 50% signal efficiency
+    overall.
+    """
     figure, (ax,) = panels(ax)
     test, result = training.test, training.performance
     threshold, above = result.thresholds[49], result.signal == "quark"

@@ -204,7 +204,9 @@ def _fraction_axis(ax: Any, quark: bool) -> None:
 
 
 def plot_fractions(results: TopicResult | dict[str, TopicResult], ax: Any = None) -> Any:
-    """Each sample's fraction beside the labelled one: for one result's methods, or for several results."""
+    """Each sample's fraction beside the labelled one: for one result's methods, or for
+    several results.
+    """
     figure, (ax,) = panels(ax)
     if isinstance(results, TopicResult):
         first, quark = results, results.caveat is None

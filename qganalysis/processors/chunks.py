@@ -3,20 +3,20 @@
 import json
 import math
 import uuid
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 from coffea.processor import accumulate
 
+from qganalysis.errors import InputError
 from qganalysis.io import table
 from qganalysis.io.formats import read_events
+from qganalysis.io.places import Place
 from qganalysis.io.source import Source
-from qganalysis.processors.histograms import fill_histograms
+from qganalysis.processors.histograms import fill_sums
 from qganalysis.processors.jet_processor import JetProcessor
 from qganalysis.processors.tally import tally_from_json, tally_of
 from qganalysis.provenance import ABOUT, stamp, to_json
@@ -50,40 +50,59 @@ def entry_ranges(
     if source.boundaries is not None:
         edges = np.array(source.boundaries)[np.searchsorted(source.boundaries, edges)]
     bounds = sorted({0, *edges[edges < stop].tolist(), stop})
-    return list(zip(bounds[:-1], bounds[1:], strict=True))
+    return list(pairwise(bounds))
 
 
-def process_chunk(processor: JetProcessor, chunk: Chunk, part: Path) -> dict[str, Any]:
-    """Write the chunk's jets to `part`, whole or not at all, and return its counts and histograms."""
-    total = None
-    scratch = part.with_suffix(f".{uuid.uuid4().hex}.tmp")
-    with ExitStack() as stack:
-        stack.callback(scratch.unlink, missing_ok=True)
-        writer = None
-        for events in read_events(chunk.source, chunk.start, chunk.stop):
-            events = replace(events, variations={n: events.variations[n] for n in chunk.variations})
-            jets = processor.select(events, chunk.label)
-            rows = table.to_arrow(chunk.dataset, jets.columns, jets.constituents, jets.variations)
-            writer = writer or stack.enter_context(table.part_writer(scratch, rows.schema))
-            writer.write_table(rows)
-            histograms = fill_histograms(processor.descriptions, jets.columns, jets.variations)
-            total = accumulate(
-                [{"counts": tally_of(events, jets), "histograms": histograms}], total
-            )
-        assert writer is not None
-        assert total is not None
-        about = {**stamp("jets"), "counts": total["counts"]}
-        writer.add_key_value_metadata({ABOUT: to_json(about, None)})
-        writer.close()
-        scratch.replace(part)
-    return dict(total)
+def checkpoint_of(part: Place, shift: str) -> Place:
+    return part.parent / f"{part.name}.{shift}" if shift else part
 
 
-def resume_chunk(descriptions: dict[str, Any], part: Path) -> dict[str, Any]:
-    """What `process_chunk` returned when it wrote `part`."""
-    metadata = pq.read_metadata(part)
-    counts = json.loads(metadata.metadata[ABOUT.encode()])["counts"]
-    names: Sequence[str] = metadata.schema.to_arrow_schema().names
-    rows = table.read_part(part, [name for name in names if name != "constituents"])
-    histograms = fill_histograms(descriptions, table.to_numpy(rows), table.variations_of(rows))
-    return {"counts": tally_from_json(counts), "histograms": histograms}
+def process_chunk(processor: JetProcessor, chunk: Chunk, part: Place) -> dict[str, Any]:
+    """Write the chunk's jets to `part`, whole or not at all, and return its counts and sums.
+
+    Those are under "" and under each shift's name. The shifts' parts are written first.
+    """
+    shifts = [*processor.settings.shifts, ""]
+    scratch = {shift: part.parent / f"{uuid.uuid4().hex}.tmp" for shift in shifts}
+    totals: dict[str, Any] = {}
+    with ExitStack() as removing:
+        for path in scratch.values():
+            removing.callback(path.unlink, missing_ok=True)
+        with ExitStack() as closing:
+            writers = {}
+            for events in read_events(chunk.source, chunk.start, chunk.stop):
+                events = replace(
+                    events, variations={n: events.variations[n] for n in chunk.variations}
+                )
+                for shift, jets in processor.select(events, chunk.label).items():
+                    rows = table.to_arrow(
+                        chunk.dataset, jets.columns, jets.constituents, jets.variations
+                    )
+                    if shift not in writers:
+                        writers[shift] = closing.enter_context(
+                            table.part_writer(scratch[shift], rows.schema)
+                        )
+                    writers[shift].write_table(rows)
+                    sums = fill_sums(processor.descriptions, jets.columns, jets.variations)
+                    totals[shift] = accumulate(
+                        [{"counts": tally_of(events, jets), "sums": sums}], totals.get(shift)
+                    )
+            for shift, writer in writers.items():
+                about = {**stamp("jets"), "counts": totals[shift]["counts"]}
+                writer.add_key_value_metadata({ABOUT: to_json(about, None)})
+        for shift in shifts:
+            scratch[shift].replace(checkpoint_of(part, shift))  # type: ignore[arg-type]
+    return totals
+
+
+def resume_chunk(processor: JetProcessor, part: Place) -> dict[str, Any] | None:
+    """What `process_chunk` returned when it wrote `part`; None if that is absent or damaged."""
+    totals = {}
+    for shift in ("", *processor.settings.shifts) if part.exists() else ():
+        try:
+            rows, about = table.read_part(checkpoint_of(part, shift))
+        except InputError:
+            return None
+        sums = fill_sums(processor.descriptions, table.to_numpy(rows), table.variations_of(rows))
+        totals[shift] = {"counts": tally_from_json(json.loads(about)["counts"]), "sums": sums}
+    return totals or None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import awkward as ak
@@ -17,11 +18,11 @@ from qganalysis.jets.events import Events
 from qganalysis.jets.observables import BUILTIN, Observable
 from qganalysis.jets.particles import Particles
 from qganalysis.jets.settings import JetSettings
-from qganalysis.processors.histograms import fill_histograms
+from qganalysis.processors.histograms import fill_sums, to_histograms
 from qganalysis.processors.tally import tally_of
 
 
-class JetProcessor(ProcessorABC):  # type: ignore[misc]
+class JetProcessor(ProcessorABC):
     """Builds jets from Delphes or NanoAOD events and histograms them, in any coffea `Runner`.
 
     Parameters
@@ -57,12 +58,12 @@ class JetProcessor(ProcessorABC):  # type: ignore[misc]
     def observables(self) -> tuple[Observable, ...]:
         return BUILTIN + self.own_observables
 
-    @property
+    @cached_property
     def descriptions(self) -> dict[str, dict[str, Any]]:
         return {observable.name: observable.describe() for observable in self.observables}
 
-    def select(self, events: Events, label: int | None = None) -> SelectedJets:
-        """The selected jets of an event record, from whichever reader."""
+    def select(self, events: Events, label: int | None = None) -> dict[str, SelectedJets]:
+        """The selected jets of an event record: under "" as it is, and under each shift's name."""
         if self.particle_function is not None:
             particles = Particles.from_awkward(
                 self.particle_function(events.particles.to_awkward())
@@ -73,7 +74,12 @@ class JetProcessor(ProcessorABC):  # type: ignore[misc]
                     "events. It must keep every event, even an empty one."
                 )
             events = replace(events, particles=particles.checked("the particle function"))
-        return select_jets(events, self.settings, self.observables, label)
+        found = {"": select_jets(events, self.settings, self.observables, label)}
+        for name, shift in self.settings.shifts.items():
+            found[name] = select_jets(
+                replace(events, variations={}), self.settings, self.observables, label, shift
+            )
+        return found
 
     def record(self, events: ak.Array) -> Events:
         """The event record of a chunk of NanoEvents, or of any array with a row per event."""
@@ -83,9 +89,12 @@ class JetProcessor(ProcessorABC):  # type: ignore[misc]
     def process(self, events: ak.Array) -> dict[str, Any]:
         """``{dataset: {"histograms": {name: Hist}, "counts": …}}`` for one chunk."""
         record = self.record(events)
-        jets = self.select(record)
-        histograms = fill_histograms(self.descriptions, jets.columns, jets.variations)
-        return {_dataset(events): {"histograms": histograms, "counts": tally_of(record, jets)}}
+        found, described = self.select(record), self.descriptions
+        sums = {
+            name: fill_sums(described, own.columns, own.variations) for name, own in found.items()
+        }
+        histograms = to_histograms(described, sums.pop(""), record.variations, sums)
+        return {_dataset(events): {"histograms": histograms, "counts": tally_of(record, found[""])}}
 
     def postprocess(self, accumulator: Any) -> Any:
         return accumulator
@@ -100,7 +109,7 @@ def build_jets(events: ak.Array, **options: Any) -> ak.Array:
     """
     processor = JetProcessor(**options)
     record = processor.record(events)
-    jets = processor.select(record)
+    jets = processor.select(record)[""]
     about = {
         "definition": processor.settings.definition(record.level, record.constituents),
         "observables": processor.descriptions,

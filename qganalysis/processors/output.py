@@ -1,8 +1,6 @@
 """From finished chunks to the folder: the jet table's parts, the histograms and the summary."""
 
-import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,51 +13,87 @@ from qganalysis.errors import InputError
 from qganalysis.execution.executors import Executor
 from qganalysis.io import table
 from qganalysis.io.histogram_files import write_root_histograms
-from qganalysis.processors.histograms import for_storage
+from qganalysis.io.places import Place, copy
+from qganalysis.jets.particles import Array
+from qganalysis.processors.chunks import checkpoint_of
+from qganalysis.processors.histograms import for_storage, scaled_sums, to_histograms
 from qganalysis.processors.tally import scaled, summarise
 from qganalysis.provenance import ABOUT, stamp, write_record
 
 
+class EmptySelectionError(InputError):
+    """No jet passes, so the finished chunks are of no further use."""
+
+
 def write_output(
-    staging: Path,
+    staging: tuple[Path, Place],
     results: Mapping[str, Mapping[str, Any]],
-    parts: Sequence[tuple[str, Path]],
+    parts: Sequence[tuple[str, Place]],
     datasets: Mapping[str, Mapping[str, Any]],
     about: Mapping[str, Any],
     executor: Executor,
-) -> None:
-    """Fill `staging`, given each dataset's summed `results` and the (dataset, checkpoint) `parts`.
+    shift: str = "",
+) -> dict[str, Array]:
+    """Fill the staging folder, as this process and as the workers reach it.
 
-    `datasets` and `about` go into the summary. A dataset with a `cross_section` is scaled to it.
+    `results` are each dataset's summed results and `parts` the (dataset, checkpoint) pairs.
+    `datasets` and `about` go into the summary; one with a `cross_section` is scaled to it.
+    Each shift gets a folder of the same form below. Returns the histograms' sums.
     """
+    local, shared = staging
+    own = {name: results[name][shift] for name in datasets}
     factors = {
         name: _factor(name, datasets[name]["cross_section"], float(result["counts"]["sum_weights"]))
-        for name, result in results.items()
+        for name, result in own.items()
     }
-    names = [name for name in datasets if name in results]
-    counts = accumulate(scaled(results[name]["counts"], factors[name]) for name in names)
+    counts = accumulate(scaled(own[name]["counts"], factors[name]) for name in own)
     summary = summarise(counts)
     if not summary["jets"]:
         raise _nothing_selected(summary, counts["particles"], datasets)
-    histograms = accumulate(
-        {key: h * factors[name] for key, h in results[name]["histograms"].items()} for name in names
-    )
+    sums = accumulate(scaled_sums(own[name]["sums"], factors[name]) for name in own)
 
-    (staging / "jets").mkdir(parents=True)
-    targets = [staging / "jets" / f"part-{number:05d}.parquet" for number in range(len(parts))]
+    local.mkdir(parents=True, exist_ok=True)
+    (shared / "jets").mkdir(parents=True)
+    targets = [shared / "jets" / f"part-{number:05d}.parquet" for number in range(len(parts))]
     moves = [
-        (part, target, factors[name]) for (name, part), target in zip(parts, targets, strict=True)
+        (checkpoint_of(part, shift), target, factors[name])
+        for (name, part), target in zip(parts, targets, strict=True)
     ]
-    rewriting = any(factor != 1 for factor in factors.values())
-    (executor if rewriting else Executor(1, progress=False)).map(_place, moves)
-    write_root_histograms(staging / "histograms.root", for_storage(histograms))
+    only_links = isinstance(shared, Path) and all(factor == 1 for factor in factors.values())
+    (Executor(1, progress=False) if only_links else executor).map(_place, moves)
+    with targets[0].open("rb") as file:
+        schema = pq.read_schema(file)
+
+    unshifted = {**about, "settings": about["settings"] | {"shifts": {}}}
+    shifts = {
+        name: write_output(
+            (local / "shifts" / name, shared / "shifts" / name),
+            results,
+            parts,
+            datasets,
+            unshifted | {"shift": given},
+            executor,
+            name,
+        )
+        for name, given in about["settings"]["shifts"].items()
+    }
+    variations = (
+        [f.name for f in schema.field("variations").type] if "variations" in schema.names else []
+    )
+    histograms = to_histograms(about["observables"], sums, variations, shifts)
+    write_root_histograms(local / "histograms.root", for_storage(histograms))
     summary["datasets"] = {}
-    for name in names:
-        own = summarise(results[name]["counts"])
-        kept = {key: own[key] for key in ("events", "jets", "sum_weights", "sum_weights2")}
+    for name, result in own.items():
+        alone = summarise(result["counts"])
+        kept = {key: alone[key] for key in ("events", "jets", "sum_weights", "sum_weights2")}
         summary["datasets"][name] = {**kept, "weight_factor": factors[name], **datasets[name]}
-    contents = {"columns": pq.read_schema(targets[0]).names, "parts": [t.name for t in targets]}
-    write_record(staging / "summary.json", {**stamp("jets"), **summary, **about, **contents})
+    contents = {
+        "columns": schema.names,
+        "variations": variations,
+        "parts": [t.name for t in targets],
+    }
+    write_record(local / "summary.json", {**stamp("jets"), **summary, **about, **contents})
+    return sums
 
 
 def _factor(name: str, cross_section: float | None, sum_weights: float) -> float:
@@ -73,16 +107,19 @@ def _factor(name: str, cross_section: float | None, sum_weights: float) -> float
     return cross_section / sum_weights
 
 
-def _place(move: tuple[Path, Path, float]) -> None:
+def _place(move: tuple[Place, Place, float]) -> None:
     """The checkpoint itself stays, in case the run stops before it is published."""
     part, target, factor = move
+    # A task that is run again must not write through a link to the checkpoint.
+    target.unlink(missing_ok=True)
     if factor == 1:
-        with suppress(OSError):
-            target.hardlink_to(part)
-        if not target.exists():
-            shutil.copyfile(part, target)
+        copy(part, target)
         return
-    with pq.ParquetFile(part) as file, table.part_writer(target, file.schema_arrow) as writer:
+    with (
+        part.open("rb") as stream,
+        pq.ParquetFile(stream) as file,
+        table.part_writer(target, file.schema_arrow) as writer,
+    ):
         for group in range(file.num_row_groups):
             rows = file.read_row_group(group, use_threads=False)
             columns = dict(zip(rows.column_names, rows.columns, strict=True))
@@ -97,18 +134,18 @@ def _place(move: tuple[Path, Path, float]) -> None:
 
 def _nothing_selected(
     summary: Mapping[str, Any], particles: int, datasets: Mapping[str, Mapping[str, Any]]
-) -> InputError:
+) -> EmptySelectionError:
     paths = [file["path"] for dataset in datasets.values() for file in dataset.get("files", ())]
     where = (paths[0] + (" and the other files" if paths[1:] else "") + ": ") if paths else ""
     if not particles:
-        return InputError(
+        return EmptySelectionError(
             f"{where}no jets, since none of the {summary['events']:,} events has a final-state "
             "particle at this level. Use the other level."
         )
     steps = summary["cut_flow"][1:]
     failed = next(step["step"] for step in steps if not step["jets"])
     flow = "; ".join(f"{step['step']}: {step['jets']:,}" for step in steps)
-    return InputError(
+    return EmptySelectionError(
         f"{where}the selection is empty: no jet of {summary['events']:,} events is left after "
         f"'{failed}' (jets after each step: {flow}). Loosen that cut, or check the input's units."
     )

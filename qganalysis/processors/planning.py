@@ -1,7 +1,7 @@
 """From datasets to chunks: every file is opened and checked before any long work."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,16 +9,25 @@ import awkward as ak
 
 from qganalysis.errors import BadFileError, InputError
 from qganalysis.execution.executors import Executor
+from qganalysis.io import root
 from qganalysis.io.arrays import open_array
 from qganalysis.io.datasets import Dataset, as_datasets
 from qganalysis.io.formats import open_source, read_events, reading
+from qganalysis.io.places import place
+from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source
+from qganalysis.jets.events import Events
+from qganalysis.jets.settings import Level
 from qganalysis.processors.chunks import Chunk, entry_ranges
 from qganalysis.processors.jet_processor import JetProcessor
 
 _LABELS = {"quark": 1, "signal": 1, "gluon": 0, "background": 0, None: None}
 #: Starting workers takes as long as opening this many files.
 _FEW_FILES = 12
+_SMALL_BYTES = 30 * 2**20
+
+#: A dataset's name, a path, and the tree to read.
+File = tuple[str, str, str | None]
 
 
 @dataclass(frozen=True)
@@ -57,8 +66,7 @@ def plan(
             raise InputError(f"{' and '.join(given)}: with several datasets, give each its own.")
         datasets = {name: Dataset.parse(dict(d) | given) for name, d in datasets.items()}
         files = [(name, path, d.tree) for name, d in datasets.items() for path in d.expand()]
-        opener = executor if len(files) > _FEW_FILES else Executor(workers=1, progress=False)
-        opened = opener.map(partial(_open, processor, skip_bad_files), files, "Opening files")
+        opened = _open_all(files, processor, executor, skip_bad_files, max_events is None)
         sources = {name: [] for name in datasets}
         for (name, path, _), source in zip(files, opened, strict=True):
             if isinstance(source, Source):
@@ -100,15 +108,55 @@ def require_every_dataset(datasets: Iterable[str], left: set[str], skipped: dict
             )
 
 
-def _open(processor: JetProcessor, skips: bool, file: tuple[str, str, str | None]) -> Source | str:
-    """The source, or why the file is skipped."""
+def _open_all(
+    files: list[File], processor: JetProcessor, executor: Executor, skips: bool, may_defer: bool
+) -> list[Source | str]:
+    """Each file's source, or why it is skipped."""
+    if len(files) <= _FEW_FILES:
+        return [_open(processor, skips, None, file) for file in files]
+    first = _open(processor, skips, None, files[0])
+    like = first if may_defer and isinstance(first, Source) else None
+    batches = [files[at : at + _FEW_FILES] for at in range(1, len(files), _FEW_FILES)]
+    opened = executor.map(partial(_open_several, processor, skips, like), batches, "Opening files")
+    return [first, *(source for batch in opened for source in batch)]
+
+
+def _open_several(
+    processor: JetProcessor, skips: bool, like: Source | None, files: list[File]
+) -> list[Source | str]:
+    return [_open(processor, skips, like, file) for file in files]
+
+
+def _open(processor: JetProcessor, skips: bool, like: Source | None, file: File) -> Source | str:
     _, path, tree = file
+    settings, level = processor.input.completed(tree=tree), processor.settings.level
     try:
-        return open_source(path, processor.input.completed(tree=tree), processor.settings.level)
+        # Unpacking a small file's tree can cost more than its events, so it is done only once,
+        # by the worker that reads it. Its header already shows a truncation or a duplicate.
+        if like is not None and path.endswith(".root") and like.path.endswith(".root"):
+            with reading(path):
+                if 0 < place(path).stat().st_size < _SMALL_BYTES:
+                    read = partial(_read_when_opened, path, settings, level, like)
+                    return Source(path, root.header_identity(path), like.layout, read)
+        return replace(open_source(path, settings, level), contents=())
     except BadFileError as error:
         if not skips:
             raise
         return str(error)
+
+
+def _read_when_opened(
+    path: str,
+    settings: InputSettings,
+    level: Level | None,
+    like: Source,
+    start: int,
+    stop: int | None,
+) -> Iterator[Events]:
+    source = root.open_source(path, settings, level)
+    _require_compatible([like, source])
+    for bounds in entry_ranges(source, stop, None):
+        yield from source.read(*bounds)
 
 
 def _require_compatible(sources: list[Source]) -> None:

@@ -1,32 +1,29 @@
 """The `process` stage: event files in, a folder with a jet table and histograms out."""
 
-import shutil
 import uuid
 from functools import partial
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 
-from qganalysis.errors import BadFileError, InputError
+from qganalysis.errors import BadFileError
 from qganalysis.execution.executors import Executor
 from qganalysis.io import table
-from qganalysis.io.folder import CHECKPOINTS, is_whole, output_folder
+from qganalysis.io.folder import CHECKPOINTS, is_whole, output_folder, staging_of
+from qganalysis.io.places import Location, Place, place, remove
 from qganalysis.io.source import Source
 from qganalysis.io.table import JetTable
 from qganalysis.jets.identity import event_ids
 from qganalysis.processors.chunks import Chunk, process_chunk, resume_chunk
 from qganalysis.processors.jet_processor import JetProcessor
-from qganalysis.processors.output import write_output
+from qganalysis.processors.output import EmptySelectionError, write_output
 from qganalysis.processors.planning import Plan, plan, require_every_dataset
 from qganalysis.provenance import code_digest, digest
 
 
 def process(
     inputs: Any,
-    output: str | PathLike[str],
+    output: Location,
     *,
     label: str | None = None,
     cross_section: float | None = None,
@@ -49,7 +46,8 @@ def process(
         For plain files: one label for all jets ("quark", "gluon", "signal" or "background"),
         and what the weights should sum to before any cut.
     workers, scheduler
-        The number of local processes (by default one a core), or a Dask address or `Client`.
+        The number of local processes (by default one a core), or a Dask address or `Client`, or
+        the `ClusterSettings` of a batch system as a dict.
     max_events
         Read only the first events of each dataset.
     chunk_size
@@ -64,14 +62,14 @@ def process(
     An interrupted run resumes from its finished chunks when it is started again.
     """
     processor = JetProcessor(**options)
-    executor = Executor(workers, scheduler, progress)
     shared = {"label": label, "cross_section": cross_section}
-    planned = plan(inputs, processor, executor, max_events, chunk_size, skip_bad_files, shared)
-    return process_plan(planned, processor, Path(output), executor)
+    with Executor(workers, scheduler, progress).connected() as executor:
+        planned = plan(inputs, processor, executor, max_events, chunk_size, skip_bad_files, shared)
+        return process_plan(planned, processor, place(output), executor)
 
 
 def process_plan(
-    planned: Plan, processor: JetProcessor, output: Path, executor: Executor, reuse: bool = False
+    planned: Plan, processor: JetProcessor, output: Place, executor: Executor, reuse: bool = False
 ) -> JetTable:
     """With `reuse`, keep what `output` holds if it came from the same files, settings and code."""
     if planned.chunks[0].source.in_memory:
@@ -91,8 +89,12 @@ def process_plan(
         return JetTable.open(output)
 
     with output_folder(output, table.STAGE, table.CLAIMS) as staging:
-        checkpoints = (staging / CHECKPOINTS).resolve()
+        shared = staging_of(output, table.STAGE)
+        checkpoints = shared / CHECKPOINTS
         checkpoints.mkdir(exist_ok=True)
+        executor.require_access(
+            checkpoints, [listed[0].path for listed in planned.sources.values()]
+        )
         work = [(chunk, checkpoints / key) for chunk, key in zip(planned.chunks, keys, strict=True)]
         results, skipped = _run_chunks(processor, work, executor, planned)
         layout = planned.chunks[0].source.layout
@@ -108,9 +110,11 @@ def process_plan(
         }
         parts = [(chunk.dataset, part) for chunk, part in work if chunk.source.path not in skipped]
         try:
-            write_output(staging, results, parts, _datasets(planned, skipped), about, executor)
-        except InputError:
-            shutil.rmtree(checkpoints)
+            write_output(
+                (staging, shared), results, parts, _datasets(planned, skipped), about, executor
+            )
+        except EmptySelectionError:
+            remove(checkpoints)
             raise
     return JetTable.open(output)
 
@@ -124,7 +128,9 @@ def describe(
         "definition": processor.settings.definition(level, constituents),
         "settings": processor.settings.model_dump(mode="json"),
         "input": processor.input.model_dump(mode="json", exclude_defaults=True),
-        "particle_function": function and getattr(function, "__qualname__", repr(function)),
+        "particle_function": None
+        if function is None
+        else getattr(function, "__qualname__", "function"),
         "observables": processor.descriptions,
     }
 
@@ -147,14 +153,13 @@ def _version(source: Source) -> list[Any]:
     """What changes when a file does, even one that is updated in place."""
     if source.in_memory:
         return [uuid.uuid4().hex]
-    system, path = fsspec.core.url_to_fs(source.path)
-    info = system.info(path)
-    changed = [str(info.get(key)) for key in ("size", "mtime", "LastModified", "ETag")]
-    return [source.identity, source.layout.settings.model_dump(mode="json"), changed]
+    status = place(source.path).stat()
+    read_as = source.layout.settings.model_dump(mode="json")
+    return [source.identity, read_as, status.st_size, status.st_mtime_ns]
 
 
 def _run_chunks(
-    processor: JetProcessor, work: list[tuple[Chunk, Path]], executor: Executor, planned: Plan
+    processor: JetProcessor, work: list[tuple[Chunk, Place]], executor: Executor, planned: Plan
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Each dataset's summed results, and why each skipped file was."""
     skipped = dict(planned.skipped)
@@ -170,12 +175,11 @@ def _run_chunks(
         require_every_dataset(planned.datasets, {chunk.dataset for chunk, _ in work}, skipped)
 
 
-def _run_chunk(processor: JetProcessor, skips: bool, work: tuple[Chunk, Path]) -> dict[str, Any]:
+def _run_chunk(processor: JetProcessor, skips: bool, work: tuple[Chunk, Place]) -> dict[str, Any]:
     chunk, part = work
-    if part.exists():
-        return {"datasets": {chunk.dataset: resume_chunk(processor.descriptions, part)}}
     try:
-        return {"datasets": {chunk.dataset: process_chunk(processor, chunk, part)}}
+        result = resume_chunk(processor, part) or process_chunk(processor, chunk, part)
+        return {"datasets": {chunk.dataset: result}}
     except BadFileError as error:
         if not skips:
             raise

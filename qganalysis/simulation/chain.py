@@ -78,9 +78,10 @@ class Chain:
         else:
             shutil.copytree(shared, folder)
         for sibling in self.detector_folder.glob("*") if self.detector_folder else ():
-            if sibling.suffix == ".tcl" or sibling.is_dir():
-                if not (folder / sibling.name).exists():
-                    (folder / sibling.name).symlink_to(sibling)
+            if (sibling.suffix == ".tcl" or sibling.is_dir()) and not (
+                folder / sibling.name
+            ).exists():
+                (folder / sibling.name).symlink_to(sibling)
         (folder / "batch.delphes").write_text(
             f"{self.detector_card}\nset RandomSeed {seed}\n", encoding="utf-8"
         )

@@ -14,7 +14,9 @@ class GenerationSettings(Settings):
     """What to generate. The jets are then built as `process` builds them."""
 
     sample: Annotated[str, AnyCase]
-    """`quark`, `gluon`, `dijet`, `photonjet`, `hinv`, `znunu`, `zprime450`, `zprime750`, or `custom`."""
+    """`quark`, `gluon`, `dijet`, `photonjet`, `hinv`, `znunu`, `zprime450`, `zprime750`, or
+    `custom`.
+    """
     events: Count
     """The number of events to generate, before any selection."""
     seed: Seed = 0

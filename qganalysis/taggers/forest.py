@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from qganalysis.jets.particles import Array
 from qganalysis.jit import kernel
 
 
 class Forest(NamedTuple):
-    """Nodes of all trees. A jet goes left if its input is at most `threshold`; leaves have left −1."""
+    """Nodes of all trees.
+
+    A jet goes left if its input is at most `threshold`; leaves have left −1.
+    """
 
     roots: Array
     feature: Array
@@ -46,7 +50,7 @@ class Forest(NamedTuple):
         )
 
     def predict(self, x: Array) -> Array:
-        return 1 / (1 + np.exp(-_log_odds(x, *self)))
+        return expit(_log_odds(x, *self))
 
     def to_onnx(self, inputs: int) -> Any:
         from onnx import helper

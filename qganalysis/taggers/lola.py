@@ -36,13 +36,14 @@ class LoLa(Network):
             self.recipe = Recipe(1e-5, 128, 2e7, 100, anneal=False)
         self.layers = LorentzLayers(constituents, TRAINABLE_COLUMNS, charge)
         inputs = FEATURES * self.layers.columns
+        self.hidden = (nn.Linear(inputs, 100), nn.Linear(100, 50))
         self.dense = nn.Sequential(
             nn.Identity() if paper else nn.BatchNorm1d(inputs, eps=0.05),
-            *(nn.Linear(inputs, 100), nn.ReLU(), nn.Dropout(0.2)),
-            *(nn.Linear(100, 50), nn.ReLU(), nn.Dropout(0.1)),
+            *(self.hidden[0], nn.ReLU(), nn.Dropout(0.2)),
+            *(self.hidden[1], nn.ReLU(), nn.Dropout(0.1)),
         )
         if paper:
-            for layer in (self.dense[1], self.dense[4]):
+            for layer in self.hidden:
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
         # One log-odds is the paper's softmax over two classes.
         self.head = nn.Linear(50, 1)
@@ -98,7 +99,7 @@ class LoLa(Network):
         if not self.paper:
             return 0.0
         return PAPER_L2 * (
-            self.dense[1].weight.square().sum() + self.dense[4].weight.square().sum()
+            self.hidden[0].weight.square().sum() + self.hidden[1].weight.square().sum()
         )
 
     def to_onnx(self) -> Any:

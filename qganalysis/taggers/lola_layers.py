@@ -53,7 +53,7 @@ class LorentzLayers(nn.Module):
             + wrapped(phi[:, :, None] - phi[:, None]).square()
             + EPSILON
         )
-        others = 1 - torch.eye(len(used), device=device, dtype=k.dtype)
+        others = 1 - torch.eye(used.shape[0], device=device, dtype=k.dtype)
         correlation = torch.exp(0.1 * r2.log()) * others * (et[:, :, None] * et[:, None])
         lowered = k * k.new_tensor([1, -1, -1, -1])
         d2 = torch.baddbmm(m2[:, :, None] + m2[:, None], k, lowered.transpose(1, 2), alpha=-2)
@@ -71,7 +71,7 @@ class LorentzLayers(nn.Module):
 
         def spread(values: Tensor) -> Tensor:
             """From the columns in use to all M."""
-            return values.new_zeros(len(values), self.columns, values.shape[2]).index_copy(
+            return values.new_zeros(values.shape[0], self.columns, values.shape[2]).index_copy(
                 1, used, values
             )
 

@@ -35,6 +35,9 @@ class Recipe:
     most_epochs: int
     weight_decay: float = 0.0
     anneal: bool = True
+    #: The step size of Muon on the hidden layers' matrices, over that of AdamW; 0 leaves all to
+    #: AdamW.
+    muon_factor: float = 0.0
 
 
 class Network(nn.Module):
@@ -155,6 +158,25 @@ def _loss(logits: Tensor, examples: Examples) -> Tensor:
     return nn.functional.binary_cross_entropy_with_logits(logits, classes, weights)
 
 
+def _optimisers(network: Network, rate: float) -> list[torch.optim.Optimizer]:
+    recipe, parameters = network.recipe, list(network.parameters())
+    hidden = [p for p in parameters if recipe.muon_factor and p.ndim == 2 and min(p.shape) >= 16]
+    rest = [p for p in parameters if not any(p is other for other in hidden)]
+    groups = [
+        {
+            "params": [p for p in rest if (p.ndim > 1) == decays],
+            "weight_decay": recipe.weight_decay * decays,
+        }
+        for decays in (True, False)
+    ]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, lr=rate, fused=True)]
+    if hidden:
+        optimisers.append(
+            torch.optim.Muon(hidden, lr=rate * recipe.muon_factor, weight_decay=recipe.weight_decay)
+        )
+    return optimisers
+
+
 def _train(
     network: Network,
     training: Examples,
@@ -162,7 +184,7 @@ def _train(
     settings: TrainSettings,
     progress: Progress,
 ) -> dict[str, Any]:
-    """AdamW on one cycle of the step size. The state with the best validation loss is kept."""
+    """One cycle of the step size. The state with the best validation loss is kept."""
     recipe, rng = network.recipe, np.random.default_rng(settings.seed)
     epochs = settings.epochs or int(
         np.clip(recipe.jets_seen / len(training), 2, recipe.most_epochs)
@@ -171,14 +193,7 @@ def _train(
     batch_size = settings.batch_size or int(np.clip(len(training) // 100, 64, recipe.batch_size))
     steps = max(len(training) // max(batch_size, 2), 1)
     peak = settings.learning_rate or recipe.learning_rate
-    groups = [
-        {
-            "params": [p for p in network.parameters() if (p.ndim > 1) == decays],
-            "weight_decay": recipe.weight_decay * decays,
-        }
-        for decays in (True, False)
-    ]
-    optimiser = torch.optim.AdamW(groups, lr=peak, fused=True)
+    optimisers = _optimisers(network, peak)
     losses: list[float] = []
     best = None
     for epoch in range(epochs):
@@ -187,17 +202,19 @@ def _train(
             np.array_split(rng.permutation(len(training)), steps), epoch * steps
         ):
             done = (step + 0.5) / (epochs * steps)
-            for group in optimiser.param_groups:
-                group["lr"] = peak * (min(done / 0.05, (1 - done) / 0.95) if recipe.anneal else 1)
+            for group in (group for optimiser in optimisers for group in optimiser.param_groups):
+                cycle = min(done / 0.05, (1 - done) / 0.95) if recipe.anneal else 1
+                group["lr"] = group.setdefault("peak", group["lr"]) * cycle
             examples = training[batch]
-            optimiser.zero_grad()
+            network.zero_grad()
             (
                 _loss(network.logits(examples.data, examples.rows), examples) + network.penalty()
             ).backward()
             nn.utils.clip_grad_norm_(
                 network.parameters(), 1.0 if recipe.anneal else math.inf, foreach=True
             )
-            optimiser.step()
+            for optimiser in optimisers:
+                optimiser.step()
             progress(step + 1, epochs * steps)
         losses.append(
             _loss(network.predict_logits(validation.data, validation.rows), validation).item()
@@ -206,7 +223,8 @@ def _train(
             raise InputError(f"training diverged in epoch {epoch + 1}. Lower the learning rate.")
         if losses[-1] == min(losses):
             best = copy.deepcopy(network.state_dict())
-        elif epoch - np.argmin(losses) >= max(5, epochs // 3):
+        # While the step is large the loss is noisy, and says little about where it will end.
+        elif epoch - np.argmin(losses) >= max(5, epochs // 2 if recipe.anneal else 0):
             break
     assert best is not None
     network.load_state_dict(best)

@@ -59,9 +59,7 @@ class _Block(nn.Module):
 
 
 class PairNet(Network):
-    recipe = Recipe(
-        learning_rate=6e-3, batch_size=512, jets_seen=3.2e6, most_epochs=24, weight_decay=0.1
-    )
+    recipe = Recipe(3e-3, 512, jets_seen=3.2e6, most_epochs=24, weight_decay=0.25, muon_factor=5)
 
     def __init__(self, kinematics: bool, width: int = 32, heads: int = 4, blocks: int = 2):
         super().__init__()
@@ -125,12 +123,12 @@ class PairNet(Network):
             8 * outwards.abs(),
             (1 - charged) * (kind != 22),
             8 * c.delta_phi.abs(),
-            c.charge.clamp(-1, 1),
+            c.charge.sign(),
             charged,
             (kind == 22).to(z.dtype),
             (kind == 11).to(z.dtype),
             (kind == 13).to(z.dtype),
-            4 * z * c.charge.clamp(-1, 1),
+            4 * z * c.charge.sign(),
             *(value.expand_as(z) for value in per_jet),
         ]
         return torch.stack(features).flatten(1).T.unflatten(0, z.shape)

@@ -43,7 +43,9 @@ class TrainSettings(Settings):
     features: Annotated[tuple[str, ...] | None, pydantic.BeforeValidator(_named_sets)] = None
     """Input columns, or a set: `full`, `reduced`, `multiplicities`. Each model has its default."""
     classes: Annotated[Literal["labels", "samples"], AnyCase] = "labels"
-    """With `samples`, no labels are used: the first table is the quark-like class, the rest the other."""
+    """With `samples`, no labels are used: the first table is the quark-like class, the rest
+    the other.
+    """
     signal: Annotated[Literal["quark", "gluon"], AnyCase] = "quark"
     """The class that is the signal in rejections and significance improvements."""
     cuts: Cuts = ()
@@ -69,7 +71,10 @@ class TrainSettings(Settings):
     constituents: Annotated[int, pydantic.Field(gt=0, le=200)] | None = None
     """`lola`: how many of the hardest constituents to use. By default, enough for 98% of jets."""
     charge: bool | None = None
-    """`lola`: whether to add the block of charged constituents. The paper's preset leaves it out."""
+    """`lola`: whether to add the block of charged constituents.
+
+    The paper's preset leaves it out.
+    """
     two_jets: bool = False
     """`lola`: classify events by their two leading jets. Both get the event's score."""
     kinematics: bool = True

@@ -11,6 +11,7 @@ import awkward as ak
 import numpy as np
 
 from qganalysis.errors import InputError, require_extra
+from qganalysis.io.places import Location, local_folder, place
 from qganalysis.jets.identity import among_training_events
 from qganalysis.jets.observables.definition import JetBatch, Observable, fractions
 from qganalysis.jets.particles import Array
@@ -66,7 +67,8 @@ class Tagger:
         if differences and not allow_mismatch:
             raise InputError(
                 f"the tagger was trained on other jets than these ({'; '.join(differences)}). "
-                "Build the jets as for its training, or ask for the comparison with --allow-mismatch."
+                "Build the jets as for its training, "
+                "or ask for the comparison with --allow-mismatch."
             )
 
     def score_data(self, data: JetData, rows: Array, allow_mismatch: bool = False) -> Array:
@@ -146,18 +148,20 @@ class Tagger:
             ) from None
 
 
-def load_tagger(source: "Tagger | str | PathLike[str]") -> Tagger:
+def load_tagger(source: Tagger | Location) -> Tagger:
     """The tagger that `train` saved in a folder."""
     if isinstance(source, Tagger):
         return source
-    folder = Path(source).parent if Path(source).name == "tagger.json" else Path(source)
-    record = read_record(folder / "tagger.json", "tagger", "train")
-    if not record["checksums"].items() <= _checksums(folder).items():
-        raise InputError(
-            f"{folder}: the tagger's weights are missing or changed. Copy or train it again."
-        )
-    settings = TrainSettings.parse(record["settings"], str(folder / "tagger.json"))
-    model = model_class(settings.model).load(folder, record["config"])
+    given = place(source)
+    where = given.parent if given.name == "tagger.json" else given
+    record = read_record(where / "tagger.json", "tagger", "train")
+    with local_folder(where) as folder:
+        if not record["checksums"].items() <= _checksums(folder).items():
+            raise InputError(
+                f"{where}: the tagger's weights are missing or changed. Copy or train it again."
+            )
+        settings = TrainSettings.parse(record["settings"], str(where / "tagger.json"))
+        model = model_class(settings.model).load(folder, record["config"])
     return Tagger(
         model,
         settings,

@@ -50,7 +50,8 @@ class Training:
         lines = [
             f"{self.tagger.settings.model}: AUC {result.auc:.4f} ± {result.auc_error:.4f} on "
             f"{result.jets:,} held-out jets (n_pf alone: {self.baseline.auc:.4f})",
-            f"{background} rejection {result.rejection[49]:.1f} at 50% and {result.rejection[29]:.1f} at 30% {result.signal} efficiency",
+            f"{background} rejection {result.rejection[49]:.1f} at 50% and "
+            f"{result.rejection[29]:.1f} at 30% {result.signal} efficiency",
         ]
         return "\n".join(lines + [f"note: {note}" for note in self.report["notes"]])
 
@@ -92,7 +93,8 @@ def examples_of(data: JetData, classes: Array, settings: TrainSettings) -> Examp
                 else ""
             )
             raise InputError(
-                f"too few jets: {len(weights):,} {name} {what}{counted}, where {MIN_JETS} are needed."
+                f"too few jets: {len(weights):,} {name} {what}{counted}, "
+                f"where {MIN_JETS} are needed."
             )
     return with_equal_spectra(examples) if settings.reweight else examples
 
@@ -157,12 +159,16 @@ def train_and_test(examples: Examples, settings: TrainSettings, progress: Progre
         weights = examples.weights[examples.classes == value]
         if (share := weights.sum() ** 2 / (weights @ weights) / len(weights)) < 0.25:
             notes.append(
-                f"the {name} class's weights are so uneven that it counts as {share:.0%} of its jets"
+                f"the {name} class's weights are so uneven that it counts "
+                f"as {share:.0%} of its jets"
             )
     baseline = performance_on(test, -test.column("n_pf"), settings)
+    performance = performance_on(test, scores, settings)
+    if performance.auc < baseline.auc - 2 * performance.auc_error:
+        notes.append("it does worse than n_pf alone, so it may need more jets")
     return Training(
         tagger,
-        performance_on(test, scores, settings),
+        performance,
         baseline,
         test,
         scores,

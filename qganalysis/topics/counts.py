@@ -203,7 +203,8 @@ def prepare(a: Binned, b: Binned, window: tuple[float, float] | None) -> Counts:
     for name, sample, entries in zip("AB", (a, b), counts.everywhere.sum(axis=1), strict=True):
         if entries < 20:
             raise InputError(
-                f"{name} has {sample.values.sum() ** 2 / sample.variances.sum():.3g} effective entries, "
+                f"{name} has "
+                f"{sample.values.sum() ** 2 / sample.variances.sum():.3g} effective entries, "
                 "too few to fit. If it is normalised, its errors must be scaled with it."
             )
     return counts
@@ -211,7 +212,7 @@ def prepare(a: Binned, b: Binned, window: tuple[float, float] | None) -> Counts:
 
 def _fit_edges(a: Binned, b: Binned, low: float, high: float) -> Array:
     """The edges to keep: empty ends go, and bins beyond `FIT_BINS` merge, most in the bulk."""
-    shares = sum(np.abs(s.values[:-1]) / np.abs(s.values[:-1]).sum() for s in (a, b)) / 2
+    shares = np.mean([np.abs(s.values[:-1]) / np.abs(s.values[:-1]).sum() for s in (a, b)], axis=0)
     first, last = np.flatnonzero(shares)[[0, -1]]
     cuts = np.arange(first, last + 2)
     if last - first < FIT_BINS:

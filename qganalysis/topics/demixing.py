@@ -60,7 +60,8 @@ def spectrum_of(histogram: Binned, per_jet: bool = False) -> Spectrum:
     """A histogram over its number of jets, flow included; or with `per_jet`, as it stands."""
     if len(histogram.edges) - 1 > MAX_BINS:
         raise InputError(
-            f"{len(histogram.edges) - 1:,} bins is over the limit of {MAX_BINS:,} for demixing; rebin first."
+            f"{len(histogram.edges) - 1:,} bins is over the limit of "
+            f"{MAX_BINS:,} for demixing; rebin first."
         )
     values, variances = histogram.values, histogram.variances
     if per_jet:
@@ -97,7 +98,8 @@ def demix_mixtures(kappas: Kappas, mixtures: Mixtures) -> tuple[Spectrum, Spectr
         cross = np.zeros(bins)
         if mixtures.with_kappa is not None and variance > 0:
             cross = weights @ mixtures.with_kappa[own] / (1 - kappa) ** 2
-            # The histograms cannot explain more than all of κ's variance; sampling noise may say so.
+            # The histograms cannot explain more than all of κ's variance; sampling noise may say
+            # so.
             explained = cross @ np.linalg.lstsq(covariance, cross, rcond=1e-12)[0]
             cross *= np.sqrt(min(1, variance / max(explained, 1e-300)))
         covariance = covariance + variance * np.outer(difference, difference)

@@ -31,7 +31,9 @@ def exp(x: float) -> float:
 
 @_exact
 def log(x: float) -> float:
-    """ln x for a positive, normal x: x = 2ᵏ m with m near 1, and ln m = 2 artanh((m − 1) / (m + 1))."""
+    """ln x for a positive, normal x: x = 2ᵏ m with m near 1, and ln m = 2 artanh((m − 1) /
+    (m + 1)).
+    """
     bits = np.float64(x).view(np.int64)
     power = (bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = np.int64(bits - (power << _MANTISSA_BITS)).view(np.float64)

@@ -85,7 +85,8 @@ class TopicFit:
                 )
                 if outer > 0.85 * inner and self.kappas.intervals[k].interval_95[1] < 0.6 * outer:
                     found.append(
-                        f"the ratio levels off near {outer:.2f} and then drops again in the last 2% "
+                        f"the ratio levels off near {outer:.2f} and then "
+                        "drops again in the last 2% "
                         f"of jets, which alone decide {name}. If those are not quark or gluon "
                         "jets, cut them from the sample"
                     )
@@ -176,9 +177,11 @@ def _misfit(counts: Counts, goodness: Goodness) -> str | None:
         f"{counts.low[i]:g} to {counts.high[i]:g} ({goodness.by_bin[i]:.0f})" for i in worst
     )
     return (
-        f"the model does not describe the samples: the deviance is {goodness.deviance / filled:.0f} "
+        "the model does not describe the samples: "
+        f"the deviance is {goodness.deviance / filled:.0f} "
         f"a bin, against a limit of {MAX_DEVIANCE}. The worst bins are {named}. Look at the ratio "
-        f"in the figures, and use --range to leave out where it turns round{_turning_range(counts)}."
+        "in the figures, and use --range to leave out where it turns "
+        f"round{_turning_range(counts)}."
     )
 
 

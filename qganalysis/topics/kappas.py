@@ -31,7 +31,10 @@ class Interval:
     def __str__(self) -> str:
         low, high = self.interval_68
         digits = int(np.clip(1 - np.floor(np.log10(max(self.error, 1e-6))), 2, 6))
-        return f"{self.value:.{digits}f} +{high - self.value:.{digits}f} −{self.value - low:.{digits}f}"
+        return (
+            f"{self.value:.{digits}f} +{high - self.value:.{digits}f} "
+            f"−{self.value - low:.{digits}f}"
+        )
 
 
 def fractions_of(kappa_ab: Array, kappa_ba: Array) -> tuple[Array, Array]:

@@ -112,7 +112,7 @@ class RatioFit:
     def _u(self, theta: Array, matrix: Array) -> Array:
         return theta[0] + (theta[1] - theta[0]) * model.sigmoids(theta[None], matrix)[0, :-2]
 
-    def _expected(self, u: Array, totals: Array) -> Array:
+    def _expected(self, u: Array, totals: Array | float) -> Array:
         from_a = self.data[2] * u / (self.data[2] * u + 1 - u)
         return np.stack([totals * from_a, totals * (1 - from_a)], axis=-2)
 

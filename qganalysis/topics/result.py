@@ -54,8 +54,10 @@ class TopicResult:
     bins: Mapping[tuple[float, float], "TopicResult"] = field(default_factory=dict)
     binned_by: str = ""
     notes: tuple[str, ...] = ()
-    #: Further checks for `topics.json`, by name.
-    checks: Mapping[str, Any] = field(default_factory=dict)
+    #: The same analysis under each weight variation and each shift of the inputs.
+    variations: Mapping[str, "TopicResult"] = field(default_factory=dict)
+    #: How quarks and gluons differ between the samples, and what that does to the fractions.
+    label_check: Mapping[str, Any] | None = None
 
     @property
     def kappas(self) -> Kappas:
@@ -86,6 +88,19 @@ class TopicResult:
         if self.parton_kappas is not None:
             return self.parton_kappas.fractions
         return self.fit.kappas.fractions if self.fit.kappas and self.caveat is None else None
+
+    @property
+    def systematics(self) -> dict[str, dict[str, float | str]]:
+        """For each variation, the change in each κ and fraction, or why there is none."""
+        if self.fit.kappas is None:
+            return {}
+        names = ("kappa_ab", "kappa_ba", "fraction_a", "fraction_b")
+        return {
+            variation: {"problem": other.fit.problem}
+            if other.fit.problem
+            else {name: getattr(other, name).value - getattr(self, name).value for name in names}
+            for variation, other in self.variations.items()
+        }
 
     @property
     def problems(self) -> list[str]:
@@ -119,7 +134,8 @@ class TopicResult:
                 {"low": low, "high": high, **r.describe()} for (low, high), r in self.bins.items()
             ],
             "notes": self.notes,
-            **self.checks,
+            "systematics": self.systematics,
+            "label_check": self.label_check,
         }
 
     def __str__(self) -> str:
@@ -143,5 +159,11 @@ class TopicResult:
                 f"{result.fraction_a} and {result.fraction_b}" if result.fit.kappas else "no result"
             )
             lines.append(f"{self.binned_by} from {low:g} to {high:g}: {found}")
+        for name, change in list(self.systematics.items())[:10]:
+            moved = (
+                change.get("problem")
+                or f"{change['fraction_a']:+.4f} and {change['fraction_b']:+.4f}"
+            )
+            lines.append(f"fractions under {name}: {moved}")
         caveat = [self.caveat] if self.caveat and not self.parton_kappas else []
         return "\n".join(lines + [f"note: {note}" for note in (*caveat, *self.notes)])

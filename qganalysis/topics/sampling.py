@@ -131,15 +131,15 @@ def sample_until_converged(
     """Run until every column of `watch(theta)` has converged over the second half of the run."""
     move = EnsemblesMove(rng)
     sampler = _sampler(log_probability, start, move, rng)
-    state, done, goal = start, 0, min(first_steps, max_steps)
+    latest, done, goal = start, 0, min(first_steps, max_steps)
     thetas, watched, steps = [], [], []
     while True:
         move.sweeps = max(goal // (2 * _KEPT_STEPS), 1)
         more = max((goal - done) // move.sweeps, 1)
         for state in sampler.sample(
-            state, iterations=more, store=False, skip_initial_state_check=True
+            latest, iterations=more, store=False, skip_initial_state_check=True
         ):
-            done += move.sweeps
+            latest, done = state, done + move.sweeps
             thetas.append(state.coords.copy())
             watched.append(watch(state.coords))
             steps.append(done)

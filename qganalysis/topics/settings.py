@@ -14,13 +14,17 @@ class FitSettings(Settings):
     """How κ is estimated."""
 
     method: Method = "ratio"
-    """`ratio` fits the two samples' ratio, `skewnormal` their shapes; `anchor` reads the extreme bins."""
+    """`ratio` fits the two samples' ratio, `skewnormal` their shapes; `anchor` reads the
+    extreme bins.
+    """
     range: tuple[float, float] | None = None
     """Where κ is sought. The samples are still normalised by all their jets."""
     seed: Seed = 0
     """The same seed gives the same result."""
     kind: Annotated[Kind, AnyCase] | None = None
-    """What sort of observable it is, where the input does not say: `counting`, `learned`, `colour`."""
+    """What sort of observable it is, where the input does not say: `counting`, `learned`,
+    `colour`.
+    """
     components: Annotated[int, pydantic.Field(ge=1, le=8)] = 4
     """The number of skew-normal components."""
     schedule: Annotated[Literal["converge", "thesis"], AnyCase] = "converge"

@@ -22,7 +22,10 @@ _ROOT_2_OVER_PI = math.sqrt(2 / math.pi)
 
 
 def _cubics(value: Array, slope: Array) -> Array:
-    """Hermite coefficients for each cell. They are good to 1e-9 relative, at a fifth of erfc's cost."""
+    """Hermite coefficients for each cell.
+
+    They are good to 1e-9 relative, at a fifth of erfc's cost.
+    """
     rise, slope = np.diff(value), slope / _PER_UNIT
     left, right = slope[:-1], slope[1:]
     return np.stack(
@@ -54,7 +57,10 @@ def _lookup(tables: Array, which: int, z: float) -> float:
 def _component(
     mu: float, sigma: float, skew: float, nodes: Array, tables: Array, out: Array
 ) -> None:
-    """Each bin's probability. `nodes` is (points a bin, 2, bins): positions and quadrature weights."""
+    """Each bin's probability.
+
+    `nodes` is (points a bin, 2, bins): positions and quadrature weights.
+    """
     for i in range(len(out)):
         out[i] = 0.0
     for point in range(len(nodes)):

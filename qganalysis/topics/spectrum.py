@@ -26,7 +26,8 @@ def merging(edges: Array, coarser: int | Sequence[float]) -> tuple[Array, Array]
         astray = np.abs(edges[cuts] - wanted) > 1e-4 * np.diff(edges).min()
         if astray.any():
             raise InputError(
-                f"cannot rebin at {wanted[astray][0]:g}: the nearest edge is {edges[cuts][astray][0]:g}."
+                f"cannot rebin at {wanted[astray][0]:g}: "
+                f"the nearest edge is {edges[cuts][astray][0]:g}."
             )
         if len(cuts) < 2 or (np.diff(cuts) <= 0).any():
             raise InputError("to rebin, give at least two rising edges.")
@@ -90,7 +91,7 @@ class Spectrum:
         )
         return Spectrum(self.edges, ratio, covariance, self.label, is_ratio=True)
 
-    def to_hist(self) -> hist.Hist:
+    def to_hist(self) -> hist.Hist[Any]:
         """With the diagonal of the covariance as its variances."""
         axis = hist.axis.Variable(self.edges, name="x", label=self.label.partition("|")[0])
         histogram = hist.Hist(axis, storage=hist.storage.Weight())

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from qganalysis.errors import InputError, unknown_name
+from qganalysis.execution.settings import ClusterSettings
 from qganalysis.io.datasets import Dataset, anchored, as_datasets
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.yaml_files import read_yaml
 from qganalysis.jets.settings import JetSettings
 from qganalysis.schema import AnyCase, Count, OneOrMany, Settings
 from qganalysis.taggers.settings import TrainSettings
-from qganalysis.workflow.topic_settings import Edges, TopicSettings
+from qganalysis.workflow.topic_settings import CalibrationSettings, Edges, TopicSettings
 
 
 class Sample(JetSettings):
@@ -26,7 +27,9 @@ class Sample(JetSettings):
     label: str | None = None
     """With `files`: one label for all the jets (`quark`, `gluon`, `signal` or `background`)."""
     datasets: dict[str, Dataset] = {}
-    """Instead of `files`: datasets to add up, such as slices in pT-hat with their cross sections."""
+    """Instead of `files`: datasets to add up, such as slices in pT-hat with their cross
+    sections.
+    """
     input: InputSettings = InputSettings()
     """How to read the files."""
     particle_function: str | None = None
@@ -48,7 +51,8 @@ class Sample(JetSettings):
         if len(self.files) == 1 and self.files[0].endswith((".json", ".yaml", ".yml")):
             if self.cross_section is not None or self.label:
                 raise InputError(
-                    f"samples.{name}: give each dataset of a fileset its own cross_section and label."
+                    f"samples.{name}: give each dataset of a fileset its own "
+                    "cross_section and label."
                 )
             return as_datasets(anchored(self.files[0], base))
         own = self.model_dump(include={"files", "cross_section", "label"})
@@ -63,15 +67,24 @@ class TaggerEntry(TrainSettings):
     """The samples to train on; by default all."""
 
 
-class TopicEntry(TopicSettings):
-    """A topic analysis. Its `observable` may be the name of one of the card's taggers."""
-
+class _TwoSamples(Settings):
     a: str
     """The quark-enriched sample: one of `samples`, a `process` folder, or `FILE:NAME`."""
     b: str
     """The other sample."""
     names: tuple[str, str] | None = None
     """What to call them in figures."""
+
+
+class TopicEntry(TopicSettings, _TwoSamples):
+    """A topic analysis. Its `observable` may be the name of one of the card's taggers."""
+
+
+class CalibrationEntry(CalibrationSettings, _TwoSamples):
+    """A tagger's calibration. `tagger` may be the name of one of the card's taggers."""
+
+    simulation: tuple[str, str] | None = None
+    """The same two samples in simulation, for scale factors."""
 
 
 class ModificationEntry(Settings):
@@ -108,6 +121,10 @@ class Card(Settings):
     """The taggers to train, by name. A tagger named after a model needs no settings."""
     topics: dict[str, TopicEntry] = {}
     """The topic analyses, by name."""
+    calibrations: dict[str, CalibrationEntry] = {}
+    """Taggers' efficiencies measured without labels, by name."""
+    cluster: ClusterSettings | None = None
+    """A batch system to run on, unless `--workers` or `--scheduler` is given."""
     modifications: dict[str, ModificationEntry] = {}
     """Ratios between topic analyses, by name."""
 
@@ -130,7 +147,7 @@ class Card(Settings):
 
     @pydantic.model_validator(mode="after")
     def _names_resolve(self) -> Self:
-        if not (self.samples or self.topics):
+        if not (self.samples or self.topics or self.calibrations):
             raise ValueError("the card has no `samples` and no `topics`, so there is nothing to do")
         for name, tagger in self.taggers.items():
             for sample in tagger.samples or list(self.samples) or ["any"]:
@@ -152,7 +169,8 @@ def read_card(path: Path) -> Card:
     content = read_yaml(path)
     if not isinstance(content, dict):
         raise InputError(
-            f"{path}: a card is YAML with sections such as `samples:`; `qganalysis inspect` writes one to start from."
+            f"{path}: a card is YAML with sections such as `samples:`; "
+            "`qganalysis inspect` writes one to start from."
         )
     return Card.parse(
         {key: value for key, value in content.items() if value is not None}, str(path)

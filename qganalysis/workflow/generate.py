@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
@@ -64,6 +65,10 @@ def generate(
     levels: tuple[Level, ...] = (asked,) if asked else ("detector", "particle")
     chain = Chain.prepare(settings, hardest, "particle" in levels)
     executor = Executor(workers, progress=progress)
+    if "://" in str(output):
+        raise InputError(
+            f"{output}: generate needs a local folder, since the generators write there."
+        )
     folder = Path(output).resolve()
 
     with ExitStack() as stack:
@@ -79,7 +84,7 @@ def generate(
             (staging / CHECKPOINTS).mkdir(exist_ok=True)
         job = _Job(
             settings.sample,
-            known and known.label,
+            known.label if known else None,
             chain,
             processor,
             recipe_digest(processor),
@@ -102,7 +107,12 @@ def generate(
             about = describe(processor, level, kind) | {"notes": [], "generation": generation}
             about["fingerprint"] = digest([part.name for _, part in parts])
             write_output(
-                staging, {settings.sample: results[level]}, parts, datasets, about, executor
+                (staging, staging),
+                {settings.sample: results[level]},
+                parts,
+                datasets,
+                about,
+                executor,
             )
         for batch in batches if kept else ():
             assert kept is not None
@@ -137,17 +147,16 @@ class _Job:
 
     def __call__(self, batch: tuple[int, int]) -> dict[str, Any]:
         parts = {level: self.checkpoint(staging, batch) for level, staging in self.staged.items()}
+        results: dict[Any, Any] = {}
         events = self.kept and self.checkpoint(self.kept, batch)
         note = self.checkpoint(self.home, batch).with_suffix(".json")
         if all(path.exists() for path in (note, *parts.values(), *filter(None, [events]))):
-            results = {
-                level: resume_chunk(self.processor.descriptions, p) for level, p in parts.items()
-            }
-            return {**results, "batches": {batch[0]: json.loads(note.read_bytes())}}
+            results = {level: resume_chunk(self.processor, part) for level, part in parts.items()}
+            if all(results.values()):
+                return {**results, "batches": {batch[0]: json.loads(note.read_bytes())}}
 
-        scratch = self.home / f"batch-{batch[0]}"
-        record = self.chain.run(*batch, self.shared, scratch) | {"constituents": {}}
-        results = {}
+        scratch = self.home / f"batch-{batch[0]}-{uuid.uuid4().hex}"
+        record: dict[str, Any] = self.chain.run(*batch, self.shared, scratch) | {"constituents": {}}
         for level, part in parts.items():
             source = open_source(str(scratch / "events.root"), self.processor.input, level)
             record["constituents"][level] = source.layout.constituents

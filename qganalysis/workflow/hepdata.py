@@ -3,18 +3,18 @@
 import io
 from contextlib import chdir, redirect_stdout
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qganalysis.errors import require_extra
 from qganalysis.io.folder import output_folder
+from qganalysis.io.places import Location, Place, place
 from qganalysis.topics.spectrum import Spectrum
 from qganalysis.workflow.topic_files import read_topics
 
 
-def export_hepdata(topics: str | PathLike[str], output: str | PathLike[str]) -> Path:
+def export_hepdata(topics: str | PathLike[str], output: Location) -> Place:
     """Write a validated submission from a `topics` folder, and return the archive to upload.
 
     It has a table of κ and the fractions, and for each distribution both topics and their
@@ -47,11 +47,14 @@ def export_hepdata(topics: str | PathLike[str], output: str | PathLike[str]) -> 
             variable.add_uncertainty(error)
             table.add_variable(variable)
             submission.add_table(_covariance(hepdata, name, number, topic))
-    with output_folder(Path(output), "hepdata", ["submission.tar.gz", "*.yaml"]) as staging:
-        # hepdata_lib leaves its archive in the working folder.
-        with chdir(staging), redirect_stdout(io.StringIO()):
-            submission.create_files(".", validate=True)
-    return Path(output) / "submission.tar.gz"
+    # hepdata_lib leaves its archive in the working folder.
+    with (
+        output_folder(output, "hepdata", ["submission.tar.gz", "*.yaml"]) as staging,
+        chdir(staging),
+        redirect_stdout(io.StringIO()),
+    ):
+        submission.create_files(".", validate=True)
+    return place(output) / "submission.tar.gz"
 
 
 def _table(hepdata: Any, name: str, description: str) -> Any:

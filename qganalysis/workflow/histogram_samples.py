@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 import hist
@@ -16,6 +17,7 @@ from qganalysis.jets.particles import Array
 from qganalysis.topics.counts import Binned, require_same_bins
 from qganalysis.topics.demixing import Mixtures, spectrum_of
 from qganalysis.topics.fit import TopicFit
+from qganalysis.topics.label_check import pooled
 from qganalysis.topics.spectrum import merging
 from qganalysis.workflow.samples import Measured
 from qganalysis.workflow.topic_settings import Distribution, TopicSettings
@@ -68,26 +70,24 @@ class HistogramPair:
             if name_a == name_b:
                 observable = name_a
                 names = (
-                    (file_a.stem, file_b.stem)
-                    if file_a.stem != file_b.stem
+                    (Path(file_a.name).stem, Path(file_b.name).stem)
+                    if file_a.name != file_b.name
                     else (file_a.resolve().parent.name, file_b.resolve().parent.name)
                 )
         observable = settings.observable or (
             "x" if observable in ("", "xaxis", "yaxis") else observable
         )
-        if observable == "cwola":
-            raise InputError("cwola learns from the jets, so it needs jet tables, not histograms.")
+        if settings.learning:
+            raise InputError("a learned observable needs jet tables, but A and B are histograms.")
         if observable in _BUILTIN and _BUILTIN[observable].vector:
             raise InputError(
                 f"{observable} is a vector per jet: it can be demixed, but not fitted."
             )
-        for name, distribution in (settings.demix or {}).items():
-            if distribution.a is None or distribution.b is None:
-                raise InputError(
-                    f"demix {name}: A and B are histograms, so give its histograms `a` and `b` too."
-                )
+        demix = {
+            name: _completed(name, given, sources) for name, given in (settings.demix or {}).items()
+        }
         whole = settings.bins and (settings.bins[0], settings.bins[1][0], settings.bins[1][-1])
-        return cls(loaded, sources, names, observable, settings.demix or {}, whole)
+        return cls(loaded, sources, names, observable, demix, whole)
 
     @property
     def kind(self) -> str | None:
@@ -114,20 +114,18 @@ class HistogramPair:
     def within(self, column: str, low: float, high: float) -> "HistogramPair":
         return replace(self, slice_of=(column, low, high), demix={})
 
+    def variations(self) -> dict[str, "HistogramPair"]:
+        return {}
+
     def error_factors(self, fit: TopicFit) -> Array:
         return np.ones(2)
 
     def distributions(self, fit: TopicFit) -> dict[str, Measured]:
         mixtures = Mixtures.of(*fit.counts.samples)
+        totals = [pooled(both) for both in (self.by_label() or {}).values()]
         truth = [
-            replace(
-                spectrum_of(pooled.merged(_places(pooled.edges, mixtures.edges))),
-                label=mixtures.label,
-            )
-            for pooled in (
-                replace(a, values=a.values + b.values, variances=a.variances + b.variances)
-                for a, b in (self.by_label() or {}).values()
-            )
+            replace(spectrum_of(h.merged(_places(h.edges, mixtures.edges))), label=mixtures.label)
+            for h in totals
         ]
         found = {
             self.observable: Measured(
@@ -151,6 +149,29 @@ class HistogramPair:
             raise unknown_name("axis", column, histogram.axes.name, name)
         cuts = _places(histogram.axes[column].edges, np.array([low, high]))
         return histogram[{column: slice(int(cuts[0]), int(cuts[1]), sum)}]
+
+
+def _completed(name: str, given: Distribution, sources: tuple[str, str]) -> Distribution:
+    """A bare name stands for the histogram of that name in each sample's own file."""
+    if given.a is not None and given.b is not None:
+        return given
+    files = [split_address(source)[0] for source in sources if source not in ("A", "B")]
+    if len(set(files)) < 2:
+        raise InputError(
+            f"demix {name}: A and B are not in files of their own, so give its `a` and `b`."
+        )
+    found: dict[str, Any] = {
+        "a": read_histogram(f"{files[0]}:{name}"),
+        "b": read_histogram(f"{files[1]}:{name}"),
+    }
+    with suppress(InputError):
+        # Each label from the sample that has the more of it.
+        truth = {
+            label: f"{file}:{name}_{label}"
+            for label, file in zip(("quark", "gluon"), files, strict=True)
+        }
+        found |= {label: binned(address, name) for label, address in truth.items()}
+    return given.model_copy(update=found)
 
 
 def measured(given: Distribution, name: str) -> Measured:

@@ -37,7 +37,8 @@ class Inspection:
         for path, facts in self.files.items():
             lines += [path, *(f"  {key}: {_text(value)}" for key, value in facts.items()), ""]
         lines.append(
-            "A card to start from. Save this output as card.yaml, then: qganalysis run card.yaml -o output"
+            "A card to start from. Save this output as card.yaml, then: "
+            "qganalysis run card.yaml -o output"
         )
         comments = "".join(
             f"# {''.join(c if c.isprintable() else ' ' for c in line)}".rstrip() + "\n"
@@ -62,7 +63,8 @@ def _text(value: Any) -> str:
 
 def inspect(files: Any, *, input: Any = None) -> Inspection:
     """Read event files through, and say what they hold. `input` is as for `process`."""
-    found, samples = {}, {}
+    found = {}
+    samples: dict[str, Any] = {}
     for dataset in as_datasets(files).values():
         for path in dataset.expand():
             given = InputSettings.parse(input or {}, "input").completed(tree=dataset.tree)
@@ -108,7 +110,8 @@ def _first_events(source: Source) -> Events:
 def _facts(source: Source) -> dict[str, Any]:
     sums: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
-    generators, rules = {}, {}
+    generators: set[str] = set()
+    rules: set[str] = set()
     for start, stop in entry_ranges(source, None, None):
         for events in read_events(source, start, stop):
             w = events.weight
@@ -117,7 +120,8 @@ def _facts(source: Source) -> dict[str, Any]:
             )
             sums.update(total=float(w.sum()), squares=float(w @ w))  # type: ignore[call-overload]
             dropped.update(events.dropped)
-            generators[events.generator] = rules[events.truth_rule] = None
+            generators.add(events.generator)
+            rules.add(events.truth_rule)
     layout, settings = source.layout, source.layout.settings
     stems = dict.fromkeys(
         re.split(r"[._]", name)[0] for name in source.contents if re.search(r"[._]", name)
@@ -135,8 +139,8 @@ def _facts(source: Source) -> dict[str, Any]:
         + f" ({', '.join(clustered)})" * (layout.format in ("Delphes", "NanoAOD")),
         "particles a row": round(sums["particles"] / sums["events"], 1),
         "dropped": dict(dropped),
-        "generator": list(generators),
-        "truth rule": list(rules),
+        "generator": sorted(generators),
+        "truth rule": sorted(rules),
         "weights": {
             "nominal": settings.weight or "none",
             "sum": sums["total"],
@@ -150,7 +154,7 @@ def _facts(source: Source) -> dict[str, Any]:
 def _window(source: Source) -> dict[str, Any]:
     """Looser cuts, if the usual ones would leave the card with no jets."""
     events = _first_events(source)
-    loose = [
+    loose: list[dict[str, Any]] = [
         {},
         {"pt": 20},
         {"pt": 5},
@@ -159,5 +163,5 @@ def _window(source: Source) -> dict[str, Any]:
     ]
     for window in loose:
         if len(select_jets(events, JetSettings.parse(window), ()).constituents):
-            return dict(window)  # type: ignore[call-overload,no-any-return]
+            return window
     raise InputError(f"{source.path}: its first events have no final-state particles to cluster.")

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from qganalysis.errors import InputError
 from qganalysis.io.folder import output_folder
+from qganalysis.io.places import Location
 from qganalysis.provenance import stamp, write_record
 from qganalysis.taggers.matrix import Matrix, train_by_test
 from qganalysis.taggers.settings import TrainSettings
@@ -19,7 +18,7 @@ from qganalysis.workflow.train import load_examples
 
 def transfer_matrix(
     samples: Any,
-    output: str | PathLike[str] | None = None,
+    output: Location | None = None,
     *,
     bins: tuple[str, Sequence[float]] | None = None,
     style: str = "default",
@@ -50,7 +49,7 @@ def transfer_matrix(
         if output is not None:
             from qganalysis.plotting.style import Album
 
-            staging = stack.enter_context(output_folder(Path(output), "matrix", ["matrix.json"]))
+            staging = stack.enter_context(output_folder(output, "matrix", ["matrix.json"]))
             album = Album(staging / "plots", style)
         examples = {}
         for name, own in tables.items():

@@ -45,6 +45,9 @@ class SamplePair(Protocol):
 
     def within(self, column: str, low: float, high: float) -> "SamplePair": ...
 
+    def variations(self) -> Mapping[str, "SamplePair"]:
+        """The same samples under each systematic variation."""
+
     def error_factors(self, fit: TopicFit) -> Array:
         """By how much correlations between jets widen each κ's error."""
 

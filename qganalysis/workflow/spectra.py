@@ -23,12 +23,13 @@ MIN_OVERLAP = 0.6
 def equalise_pt(
     pt: Sequence[Array], weights: Sequence[Array], mode: str
 ) -> tuple[list[Array], str | None]:
-    """Each sample's weights for the topic fit, and a note if they were changed."""
+    """A factor on the weight of each sample's jets, and a note unless all of them are one."""
+    unchanged = [np.ones(len(weight)) for weight in weights]
     for weight in weights:
         if weight.sum() <= 0:
             raise InputError(f"a sample's weights sum to {weight.sum():g}; it must be positive.")
     if mode == "never":
-        return list(weights), None
+        return unchanged, None
     shares = [weight / weight.sum() for weight in weights]
     pooled_pt, pooled = np.concatenate(pt), np.concatenate(shares)
     bins = int(np.clip(min(1 / (share @ share) for share in shares) / 300, 2, 30))
@@ -43,7 +44,7 @@ def equalise_pt(
     shift = abs(shares[0] @ np.log(pt[0]) - shares[1] @ np.log(pt[1]))
     clear = chdtrc(bins - 1, chi2) < 1e-3 and (shift > CLEAR_SHIFT or 1 - overlap > CLEAR_DISTANCE)
     if mode == "auto" and not clear:
-        return list(weights), None
+        return unchanged, None
     means = " and ".join(f"{share @ p:.0f}" for share, p in zip(shares, pt, strict=True))
     # Reweighting cannot supply jets to a range in which one sample has none.
     bare = max(
@@ -52,12 +53,13 @@ def equalise_pt(
     if clear and (overlap < MIN_OVERLAP or bare > 0.05):
         spans = " and ".join(f"{p.min():.0f}–{p.max():.0f}" for p in pt)
         raise InputError(
-            f"the samples' pT spectra are too different to compare (ranges {spans} GeV, means {means} "
+            "the samples' pT spectra are too different to compare (ranges "
+            f"{spans} GeV, means {means} "
             f"GeV, {overlap:.0%} in common): the fit would separate pT, not flavour. "
             "Select the same narrow pT window in both, with --cut."
         )
-    changed = np.split(np.concatenate(weights) * factors, [len(pt[0])])
-    return changed, (
+    factors_by_sample = np.split(factors, [len(pt[0])])
+    return factors_by_sample, (
         f"the samples' pT spectra (means {means} GeV) are reweighted to a common one, "
         "and the fractions are those of the reweighted samples"
     )

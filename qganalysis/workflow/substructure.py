@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from qganalysis.errors import InputError, unknown_name
 from qganalysis.io.folder import output_folder
+from qganalysis.io.places import Location, Remote
 from qganalysis.provenance import stamp, write_record
 from qganalysis.topics.demixing import demix_mixtures
 from qganalysis.topics.kappas import Kappas
@@ -18,7 +18,7 @@ from qganalysis.workflow.topic_settings import Distribution
 
 
 def _opened(result: Any) -> Any:
-    return read_topics(result) if isinstance(result, str | PathLike) else result
+    return read_topics(result) if isinstance(result, str | PathLike | Remote) else result
 
 
 def demix(
@@ -42,7 +42,7 @@ def demix(
 def modification(
     numerator: Any,
     denominator: Any,
-    output: str | PathLike[str] | None = None,
+    output: Location | None = None,
     *,
     rebin: Mapping[str, int | Sequence[float]] | None = None,
     normalise: bool = False,
@@ -81,14 +81,15 @@ def modification(
         ratios[name] = Distributions(**parts)
     if not ratios:
         raise InputError(
-            f"the two results have no distribution with common bins: {', '.join(top)} and {', '.join(bottom)}."
+            "the two results have no distribution with common bins: "
+            f"{', '.join(top)} and {', '.join(bottom)}."
         )
     if output is not None:
         from qganalysis.plotting.style import Album
         from qganalysis.plotting.substructure import plot_modification
 
         with output_folder(
-            Path(output),
+            output,
             "modification",
             ["modification.json", "modification.root", "modification.csv"],
         ) as staging:
@@ -98,7 +99,7 @@ def modification(
                 name: {p: s.describe() for p, s in parts.items()} for name, parts in spectra.items()
             }
             inputs = [
-                str(r) if isinstance(r, str | PathLike) else "in memory"
+                str(r) if isinstance(r, str | PathLike | Remote) else "in memory"
                 for r in (numerator, denominator)
             ]
             settings = {"rebin": dict(rebin), "normalise": normalise, "label": label}

@@ -1,7 +1,7 @@
 """Two samples given as jet tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,6 @@ from scipy.special import expit, logit
 
 from qganalysis.errors import InputError
 from qganalysis.io.table import JetTable
-from qganalysis.jets.bosons import PROMPT_PHOTON_COLUMNS, lacks_prompt_photon
-from qganalysis.jets.identity import among_training_events
 from qganalysis.jets.particles import Array
 from qganalysis.jets.truth import GLUON, QUARK
 from qganalysis.topics.counts import Binned
@@ -22,17 +20,23 @@ from qganalysis.topics.spectrum import Spectrum
 from qganalysis.workflow.event_statistics import means_and_covariance, one_hot
 from qganalysis.workflow.samples import Measured
 from qganalysis.workflow.spectra import equalise_pt
-from qganalysis.workflow.tables import common_description
+from qganalysis.workflow.table_loading import (
+    VARIED,
+    Columns,
+    Learned,
+    descriptions,
+    load_sample,
+    rows_of,
+)
 from qganalysis.workflow.topic_settings import TopicSettings
 
-Columns = Mapping[str, Array]
-DEFAULT_DEMIX = ("shape", "fragmentation", "mass", "zg")
 _FIT_BINS = 50
 
 
 @dataclass(frozen=True)
 class TablePair:
     tables: Sequence[JetTable]
+    #: Each sample's columns; its weight variations are among them, under `VARIED` + name.
     samples: tuple[Columns, Columns]
     names: tuple[str, str]
     observable: str
@@ -40,103 +44,83 @@ class TablePair:
     about: Mapping[str, Mapping[str, Any]]
     settings: TopicSettings
     notes: tuple[str, ...] = ()
+    shifted: Mapping[str, "TablePair"] = field(default_factory=dict)
 
     @classmethod
     def open(
         cls,
         tables: Sequence[JetTable],
         settings: TopicSettings,
-        learned: tuple[Sequence[Array], Mapping[str, Any]] | None = None,
+        learned: Learned | None = None,
         also: Sequence[str] = (),
     ) -> "TablePair":
-        """`learned` is the observable's values and description, if it is not a column."""
-        described = common_description(tables)["observables"]
+        """`also` are further columns to load."""
         observable = settings.observable or "n_pf"
-        demix = dict.fromkeys(DEFAULT_DEMIX) if settings.demix is None else settings.demix
-        about = {}
-        for name in (observable, *demix):
-            if (
-                name not in described
-                and any(name in table.summary["observables"] for table in tables)
-                and all(name in table.names for table in tables)
-            ):
-                raise InputError(
-                    f"{name} is not the same observable in the two tables; a score must come from one tagger."
-                )
-            about[name] = described.get(name, {"label": name, "kind": None, "vector": False})
-        for name, given in demix.items():
-            if given is not None and (given.a is not None or given.b is not None):
-                raise InputError(f"demix {name}: A and B are jet tables, so its name is enough.")
-            about[name] = about[name] | (
-                given.model_dump(include={"label", "edges"}, exclude_defaults=True) if given else {}
-            )
-        if about[observable]["vector"]:
-            raise InputError(
-                f"{observable} is a vector per jet: it can be demixed, but not fitted."
-            )
-
-        stored = [name for name in about if learned is None or name != observable]
-        wanted = ["event", "weight", "label", "pt", *stored, *also, *(settings.bins or ())[:1]]
-        samples = [table.columns(*wanted) for table in tables]  # type: ignore[arg-type]
-        for name in wanted:
-            if name not in samples[0]:
-                raise InputError(f"{name} is not a column of numbers.")
-        if learned is not None:
-            samples = [
-                own | {observable: values} for own, values in zip(samples, learned[0], strict=True)
-            ]
-            about[observable] = learned[1]
-        notes = []
-        for k, table in enumerate(tables):
-            if table.summary["settings"]["selection"] == "photonjet" and settings.prompt_photons:
-                fake = lacks_prompt_photon(table.columns(*PROMPT_PHOTON_COLUMNS))
-                samples[k] = _rows(samples[k], ~fake)
-                if fake.any():
-                    notes.append(
-                        f"{fake.mean():.1%} of the photon+jet sample has no prompt photon, and is left out"
-                    )
-        # A model's scores on its own training events are too extreme, and would fake anchors.
-        for name in dict.fromkeys([observable, *also]):
-            if record := described.get(name, {}).get("trained_on"):
-                seen = [among_training_events(own["event"], record) for own in samples]
-                samples = [_rows(own, ~mask) for own, mask in zip(samples, seen, strict=True)]
-                if count := sum(int(mask.sum()) for mask in seen):
-                    notes.append(
-                        f"{count:,} jets from events that {name} was trained on are left out"
-                    )
+        about = descriptions(tables, observable, settings, learned)
+        wanted = [*(name for name in about if learned is None or name != observable), *also]
+        wanted += [settings.bins[0]] if settings.bins else []
+        loaded = [
+            load_sample(table, wanted, [observable, *also], settings, learned) for table in tables
+        ]
         folders = [table.folder.resolve() for table in tables]
-        names = [folder.name for folder in folders]
-        if names[0] == names[1]:
-            names = (
-                [folder.parent.name for folder in folders]
-                if folders[0] != folders[1]
-                else ["A", "B"]
-            )
-        return cls(
+        choices = ([f.name for f in folders], [f.parent.name for f in folders], ["A", "B"])
+        first, second = next(names for names in choices if names[0] != names[1])
+        notes = tuple(
+            f"{name}: {note}"
+            for name, (_, own) in zip((first, second), loaded, strict=True)
+            for note in own
+        )
+        pair = cls(
             tables,
-            (samples[0], samples[1]),
-            (names[0], names[1]),
+            (loaded[0][0], loaded[1][0]),
+            (first, second),
             observable,
             about,
             settings,
-            tuple(notes),
+            notes,
         )._checked()
+        shifts = dict.fromkeys(
+            name for table in tables for name in table.shifts if settings.systematics
+        )
+        alike = settings.model_copy(update={"systematics": False, "reweight": pair._reweighting})
+        shifted = {
+            name: cls.open([t.shifts.get(name, t) for t in tables], alike, learned, also)
+            for name in shifts
+        }
+        return replace(pair, shifted=shifted)
+
+    @property
+    def _reweighting(self) -> str:
+        return "always" if any("reweighted" in note for note in self.notes) else "never"
 
     def _checked(self) -> "TablePair":
         for name, own in zip(self.names, self.samples, strict=True):
             if not np.isfinite(own[self.observable]).any():
                 raise InputError(
-                    f"{name}: no jet is left that has a value of {self.observable}. Check the cuts and bins."
+                    f"{name}: no jet is left that has a value of "
+                    f"{self.observable}. Check the cuts and bins."
                 )
-        weights, note = equalise_pt(
-            [own["pt"] for own in self.samples],
-            [own["weight"] for own in self.samples],
-            self.settings.reweight,
-        )
+        pt, weights = ([own[name] for own in self.samples] for name in ("pt", "weight"))
+        factors, note = equalise_pt(pt, weights, self.settings.reweight)
         a, b = (
-            {**own, "weight": weight} for own, weight in zip(self.samples, weights, strict=True)
+            {
+                name: v * factor if name == "weight" or name.startswith(VARIED) else v
+                for name, v in own.items()
+            }
+            for own, factor in zip(self.samples, factors, strict=True)
         )
         return replace(self, samples=(a, b), notes=(*self.notes, note) if note else self.notes)
+
+    def variations(self) -> dict[str, "TablePair"]:
+        """A variation that only one sample has leaves the other as it is."""
+        found = dict(self.shifted)
+        for key in dict.fromkeys(
+            key for own in self.samples for key in own if key.startswith(VARIED)
+        ):
+            a, b = ({**own, "weight": own.get(key, own["weight"])} for own in self.samples)
+            found[key.removeprefix(VARIED)] = replace(self, samples=(a, b))
+        same_bins = self.settings.model_copy(update={"edges": tuple(self.edges)})
+        return {name: replace(pair, settings=same_bins) for name, pair in found.items()}
 
     @property
     def kind(self) -> str | None:
@@ -168,9 +152,10 @@ class TablePair:
         return {"quark": self.histograms(QUARK), "gluon": self.histograms(GLUON)}
 
     def within(self, column: str, low: float, high: float) -> "TablePair":
-        a, b = (_rows(own, (own[column] >= low) & (own[column] < high)) for own in self.samples)
+        a, b = (rows_of(own, (own[column] >= low) & (own[column] < high)) for own in self.samples)
         try:
-            return replace(self, samples=(a, b), notes=())._checked()
+            shifted = {name: pair.within(column, low, high) for name, pair in self.shifted.items()}
+            return replace(self, samples=(a, b), notes=(), shifted=shifted)._checked()
         except InputError as error:
             raise InputError(f"{column} from {low:g} to {high:g}: {error}") from None
 
@@ -198,7 +183,9 @@ class TablePair:
     def mixtures(
         self, quantities: Sequence[Any], edges: Array, fit: TopicFit, label: str = ""
     ) -> tuple[Mixtures, Array]:
-        """The means of per-jet `quantities`, and the covariance of the two κ over the same events."""
+        """The means of per-jet `quantities`, and the covariance of the two κ over the same
+        events.
+        """
         influence = fit.influence if fit.kappas else np.zeros((2, *fit.counts.unit.shape))
         joined = []
         for k, (own, values) in enumerate(zip(self.samples, quantities, strict=True)):
@@ -246,12 +233,12 @@ class TablePair:
                 for v in values
             ]
             truth = [
-                self._labelled(quantities, edges, label, about["label"]) for label in (QUARK, GLUON)
+                self.labelled(quantities, edges, label, about["label"]) for label in (QUARK, GLUON)
             ]
             found[name] = Measured(self.mixtures(quantities, edges, fit, about["label"])[0], *truth)
         return found
 
-    def _labelled(
+    def labelled(
         self, quantities: Sequence[Any], edges: Array, label: int, title: str
     ) -> Spectrum | None:
         """Both samples' jets of one label, with each sample counted by its effective size."""
@@ -293,7 +280,3 @@ def automatic_edges(values: Array, kind: str | None) -> Array:
     if kind == "learned" and low > 0 and high < 1:
         return expit(np.linspace(logit(low), logit(high) + 1e-9, _FIT_BINS + 1))
     return np.linspace(low, high + 1e-9 * (high - low), _FIT_BINS + 1)
-
-
-def _rows(columns: Columns, mask: Array) -> dict[str, Array]:
-    return {name: values[mask] for name, values in columns.items()}

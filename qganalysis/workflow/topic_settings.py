@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from qganalysis.jets.cuts import Cuts
-from qganalysis.schema import AnyCase, OneOrMany, Settings, one_or_many
+from qganalysis.schema import AnyCase, Count, OneOrMany, Settings, one_or_many
+from qganalysis.taggers.settings import TrainSettings
 from qganalysis.topics.settings import FitSettings, Method
 
 
@@ -38,6 +39,32 @@ class Distribution(Settings):
     """Its bin edges, for a column of jet tables."""
 
 
+class Learning(TrainSettings):
+    """An observable that is learned from the jets, and cross-fitted.
+
+    It takes a tagger's settings.
+    """
+
+    model: Annotated[str, AnyCase] = "mlp"
+    """Any tagger's model."""
+    classes: Annotated[Literal["labels", "samples"], AnyCase] = "samples"
+    """`samples` trains A against B, with no labels (CWoLa); `labels` trains quarks against
+    gluons.
+    """
+    reweight: bool = True
+    """Whether the classes get the same pT and η spectrum, so that the model does not learn
+    those.
+    """
+    epochs: Count | None = 10
+    """Networks: the most passes over the jets."""
+    samples: Annotated[tuple[Any, ...], OneOrMany] = ()
+    """The jet tables to train on, if not A and B."""
+    folds: Annotated[int, pydantic.Field(ge=2, le=20)] = 4
+    """Each fold of the events is scored by models that trained on the others."""
+    members: Annotated[int, pydantic.Field(ge=1, le=20)] = 2
+    """How many models, with different seeds, are averaged in each fold."""
+
+
 def _by_name(demix: Any) -> Any:
     if demix is None or isinstance(demix, dict):
         return demix and {name: given or {} for name, given in demix.items()}
@@ -58,7 +85,10 @@ class TopicSettings(FitSettings):
     cuts: Cuts = ()
     """Cuts on the jets of both tables."""
     demix: Annotated[dict[str, Distribution] | None, pydantic.BeforeValidator(_by_name)] = None
-    """More distributions to demix. For jet tables, by default `shape`, `fragmentation`, `mass`, `zg`."""
+    """More distributions to demix.
+
+    For jet tables, by default `shape`, `fragmentation`, `mass`, `zg`.
+    """
     cross_checks: Annotated[tuple[Method, ...], OneOrMany] = ()
     """Other methods to run beside the main one."""
     bins: Annotated[tuple[str, Edges] | None, pydantic.BeforeValidator(_column_and_edges)] = None
@@ -66,10 +96,43 @@ class TopicSettings(FitSettings):
     reducibility: Any = None
     """Labelled simulation, as jet tables or as quark and gluon histograms; or κ_qg and κ_gq."""
     reweight: Annotated[Literal["auto", "always", "never"], AnyCase] = "auto"
-    """Whether to give two jet tables the same pT spectrum. `auto` does where they clearly differ."""
+    """Whether to give two jet tables the same pT spectrum.
+
+    `auto` does where they clearly differ.
+    """
     prompt_photons: bool = True
     """Whether to leave out photon+jet rows whose photon is soft, or a fragment of another jet."""
+    learn: Learning | None = None
+    """Fit a learned observable. `observable: cwola` is this with every default."""
+    systematics: bool = True
+    """Whether to repeat the analysis under the tables' weight variations and shifts."""
+    label_check: bool = False
+    """Whether to test, with truth labels, that both samples hold the same quarks and gluons."""
+
+    @property
+    def learning(self) -> Learning | None:
+        if self.learn is None and self.observable != "cwola":
+            return None
+        given = self.learn or Learning()
+        return (
+            given
+            if "seed" in given.model_fields_set
+            else given.model_copy(update={"seed": self.seed})
+        )
 
     def for_fit(self, **changes: Any) -> FitSettings:
         own = {name: getattr(self, name) for name in FitSettings.model_fields}
         return FitSettings.parse(own | changes)
+
+
+class CalibrationSettings(TopicSettings):
+    """A tagger's calibration, and the topic analysis that it rests on."""
+
+    tagger: str = "score"
+    """The column to calibrate: a tagger's score, or any observable."""
+    thresholds: dict[str, float] | None = None
+    """Working points by name. By default, where 50, 60, 70 and 80% of quarks pass."""
+    demix: Annotated[dict[str, Distribution] | None, pydantic.BeforeValidator(_by_name)] = {}
+    """Not used here."""
+    systematics: bool = False
+    """Whether to list what the tables' variations do to the fractions."""

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qganalysis.errors import InputError, unknown_name
 from qganalysis.io.folder import output_folder
+from qganalysis.io.places import Location
 from qganalysis.io.table import JetTable, to_awkward
 from qganalysis.provenance import stamp, write_record
 from qganalysis.taggers.data import Examples, JetData
@@ -25,7 +24,7 @@ STAGE, CLAIMS = "train", ("metrics.json", "tagger.json", "weights.*")
 
 def train(
     tables: Any,
-    output: str | PathLike[str] | None = None,
+    output: Location | None = None,
     *,
     style: str = "default",
     progress: bool = True,
@@ -42,7 +41,7 @@ def train(
         if output is not None:
             from qganalysis.plotting.style import Album
 
-            staging = stack.enter_context(output_folder(Path(output), STAGE, CLAIMS))
+            staging = stack.enter_context(output_folder(output, STAGE, CLAIMS))
             album = Album(staging / "plots", style)
         examples = load_examples(opened, settings)
         with progress_bar(f"Training {settings.model}", progress) as report:

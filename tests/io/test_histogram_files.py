@@ -12,7 +12,9 @@ import qganalysis as qg
 
 EDGES, VALUES, ERRORS = [-0.5, 0.5, 1.5, 2.5], [1250.5, 20.25, 3], [35.5, 4.5, 1.75]
 LAYOUTS = {
-    "columns": "low,high,dijet,dijet_error\n-0.5,0.5,1250.5,35.5\n0.5,1.5,20.25,4.5\n1.5,2.5,3,1.75\n",
+    "columns": (
+        "low,high,dijet,dijet_error\n-0.5,0.5,1250.5,35.5\n0.5,1.5,20.25,4.5\n1.5,2.5,3,1.75\n"
+    ),
     "long": "dijet,0,0.5,1250.5,35.5\nother,0,0.5,1,1\ndijet,1,0.5,20.25,4.5\ndijet,2,0.5,3,1.75\n",
     "rows": "dijet,1250.5,20.25,3,\ndijet_error,35.5,4.5,1.75,\n",
 }

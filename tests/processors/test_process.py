@@ -4,8 +4,10 @@ import awkward as ak
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import uproot
 from coffea import processor
 from coffea.nanoevents import BaseSchema, DelphesSchema, PFNanoAODSchema
+from made_events import random_events
 
 import qganalysis as qg
 
@@ -113,3 +115,67 @@ def test_constituents_are_hardest_first_and_sum_to_the_jet(tables):
     assert ak.all(c.pt[:, :-1] >= c.pt[:, 1:])
     total = np.hypot(ak.sum(c.pt * np.cos(c.phi), axis=1), ak.sum(c.pt * np.sin(c.phi), axis=1))
     np.testing.assert_allclose(total, jets.pt, rtol=1e-5)
+
+
+def test_skipped_files_are_listed_and_left_out_of_the_normalisation(demo_events, process, tmp_path):
+    good = demo_events / "dijet.root"
+    content = bytearray((demo_events / "photonjet.root").read_bytes())
+    (tmp_path / "cut.root").write_bytes(content[:100_000])
+    # This one opens, and its first chunks read well.
+    content[1_000_000:1_400_000] = bytes(400_000)
+    (tmp_path / "holed.root").write_bytes(content)
+    files, options = (
+        [tmp_path / "cut.root", tmp_path / "holed.root", good],
+        {"cross_section": 2, "chunk_size": 3000, "pt": 255},
+    )
+    with pytest.raises(qg.InputError, match="truncated"):
+        process(files, **options)
+    table, clean = process(files, skip_bad_files=True, **options), process(good, **options)
+    assert list(table.summary["skipped_files"]) == [str(path) for path in files[:2]]
+    assert "holed.root" in str(table)
+    assert table.columns("weight")["weight"].tolist() == clean.columns("weight")["weight"].tolist()
+    assert table.histogram("n_pf").sum().value == pytest.approx(clean.histogram("n_pf").sum().value)
+
+
+def test_many_small_files_are_checked_like_a_few(process, tmp_path):
+    def write(seed, fields=("pt", "eta", "phi")):
+        with uproot.recreate(tmp_path / f"{seed:02d}.root") as file:
+            branches = {name: random_events(seed, 3).particles[name] for name in fields}
+            file.mktree("tree", {name: values.type.content for name, values in branches.items()})
+            file["tree"].extend(branches)
+
+    mapping = {"particles": {name: name for name in ("pt", "eta", "phi")}}
+    for seed in range(15):
+        write(seed)
+    expected = [
+        pt
+        for seed in range(15)
+        for pt in qg.build_jets(random_events(seed, 3).particles[["pt", "eta", "phi"]]).pt
+    ]
+    assert process(f"{tmp_path}/*.root", input=mapping).jets().pt.tolist() == expected
+    write(14, ("pt", "eta"))
+    with pytest.raises(qg.InputError, match=r"14\.root: no branch 'phi'"):
+        process(f"{tmp_path}/*.root", input=mapping)
+
+
+def test_shifts_are_tables_of_their_own_and_entries_of_the_variation_axis(demo_events, process):
+    shifts = {"jes": {"energy_scale": 1.03}, "tracks": {"track_loss": 0.1}}
+    table = process(
+        demo_events / "dijet.root", max_events=1500, pt=206, shifts=shifts, cross_section=3
+    )
+    lower = process(
+        demo_events / "dijet.root", max_events=1500, pt=200, shifts=shifts, chunk_size=400
+    )
+    np.testing.assert_allclose(
+        table.shifts["jes"].columns("pt")["pt"], 1.03 * lower.columns("pt")["pt"]
+    )
+    assert table.histogram("n_pf_variations")["jes", sum].value == pytest.approx(
+        lower.summary["jets"] * 3 / 1500
+    )
+    lost = table.shifts["tracks"].columns("n_charged", "pt")
+    assert (
+        lost["pt"].tolist() == lower.shifts["tracks"].where("pt > 206").columns("pt")["pt"].tolist()
+    )
+    assert lost["n_charged"].mean() / table.columns("n_charged")[
+        "n_charged"
+    ].mean() == pytest.approx(0.9, abs=0.03)

@@ -83,7 +83,7 @@ def test_atlas_fails_over_its_full_range_only(samples):
     file = samples / "histograms" / "atlas_nch_700_800.csv"
     for method in ("ratio", "anchor"):
         with pytest.raises(
-            qg.UntrustworthyError, match=r"worst bins are 59\.5 to 63\.5.*try --range 3\.5 "
+            qg.UntrustworthyError, match=r"worst bins are 59\.5 to 63\.5.*try --range "
         ):
             qg.fit_topics(f"{file}:forward", f"{file}:central", method=method)
     result = qg.fit_topics(f"{file}:forward", f"{file}:central", range=(3.5, 51.5))

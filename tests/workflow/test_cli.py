@@ -101,8 +101,6 @@ def test_the_commands_in_turn(cli, demo_events, tmp_path):
             "dijet",
             "-o",
             "model",
-            "--model",
-            "bdt",
             "--feature",
             "full",
             cwd=tmp_path,

@@ -131,7 +131,7 @@ class Observable:
                 f"it must return {shape}. Use jets.sum() to go from constituents to jets."
             )
         if values.mask is not np.ma.nomask:
-            return np.asarray(values.astype(float).filled(np.nan))
+            return np.ma.filled(values.astype(float), np.nan)
         return values.data.astype(np.int8) if values.dtype == bool else np.asarray(values.data)
 
     def describe(self) -> dict[str, Any]:

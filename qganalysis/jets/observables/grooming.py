@@ -88,7 +88,7 @@ def _cambridge_aachen(p: Array, tree: Array, live: Array, links: Array, n: int) 
             if k == slot:
                 continue
             gap, nearest = live[2, k], links[1, k]
-            if other >= 0 and (nearest == slot or nearest == other):
+            if other >= 0 and (nearest == slot) | (nearest == other):
                 gap = math.inf
                 for m in range(count):
                     distance = _distance2(live[0, k], live[1, k], live[0, m], live[1, m])
