@@ -55,6 +55,8 @@ def traced(module: Any, example: Array, name: str, free_axes: Mapping[int, str])
                 dynamic_shapes=shapes,
                 opset_version=OPSET,
                 dynamo=True,
+                # Its optimiser takes the small constants under our roots for zero, and drops them.
+                optimize=False,
                 verbose=False,
             )
         finally:

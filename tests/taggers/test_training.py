@@ -94,7 +94,8 @@ def test_the_same_scores_in_a_new_process_in_a_processor_and_through_onnx(
 
     def inputs(names):
         if tagger.model.uses_constituents:
-            return padded(jets.constituents[:, ::-1])
+            # With the padding first, so that the graph has to sort.
+            return np.roll(padded(jets.constituents), 10, axis=1)
         return np.column_stack(list(small.columns(*names).values())).astype(np.float32)
 
     np.testing.assert_allclose(

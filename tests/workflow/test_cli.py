@@ -78,7 +78,7 @@ def test_the_commands_in_turn(cli, demo_events, tmp_path):
             name.upper(),
             "--pt",
             200,
-            "inf",
+            260,
             "--max-events",
             3000,
             "--set",

@@ -1,0 +1,89 @@
+"""`generate` against DelphesPythia8 with the stock card, and what the generator cut loses.
+
+python benchmarks/generation.py [--events 20000] [--bias-events 120000]
+"""
+
+import argparse
+
+import numpy as np
+from measuring import SCRATCH, command, stock_gluon_dijets
+from scipy import stats
+
+import qganalysis as qg
+
+NAMES = ("pt", "n_pf", "width", "ptd")
+
+
+def speed(events):
+    stock, stock_seconds = stock_gluon_dijets(events)
+    print(
+        f"DelphesPythia8 with the stock card: {events / stock_seconds:.0f} events/s, "
+        f"{stock.stat().st_size / events / 1e3:.0f} kB an event"
+    )
+    for workers in (1, 2):
+        options = (
+            "--events",
+            events,
+            "--pt",
+            180,
+            "inf",
+            "--set",
+            "parton_cut=1",
+            "--workers",
+            workers,
+        )
+        seconds, _ = command("generate", "gluon", "-o", SCRATCH / "generated", *options)
+        print(
+            f"generate, both levels, {workers} worker(s): {events / seconds:.0f} events/s, "
+            f"{stock_seconds / seconds:.2f} times that (target: 1.5)",
+            flush=True,
+        )
+    theirs = qg.process(stock, SCRATCH / "stock", selection="dijet", pt=180).columns(*NAMES)
+    ours = qg.JetTable.open(SCRATCH / "generated" / "detector").columns(*NAMES)
+    print(
+        "Kolmogorov-Smirnov p against the stock card:",
+        *(f"{n} {stats.ks_2samp(theirs[n], ours[n]).pvalue:.2f}" for n in NAMES),
+    )
+
+
+def bias(events, low=200, high=250, loosest=0.55):
+    """One loose sample, cut afterwards on the pT of its hard partons."""
+    folder = SCRATCH / "loose"
+    qg.generate(
+        "gluon",
+        folder,
+        events=events,
+        pt=(low, high),
+        parton_cut=loosest,
+        level="detector",
+        keep_events=True,
+    )
+    options = {
+        "selection": "dijet",
+        "pt": (low, high),
+        "input": {"columns": {"hard_pt": "Particle.PT[0]"}},
+    }
+    jets = qg.process(folder / "events", SCRATCH / "loose_jets", **options).columns(
+        "hard_pt", *NAMES
+    )
+    print(
+        f"| Cut | Jets lost | {' | '.join(f'Shift of {name}' for name in NAMES)} |\n|---|---|"
+        + "---|" * len(NAMES)
+    )
+    for cut in (0.6, 0.7, 0.8, 0.9):
+        kept = jets["hard_pt"] > cut * low
+        error = np.sqrt(1 / kept.sum() - 1 / len(kept))
+        shifts = (
+            f"{(jets[n][kept].mean() - jets[n].mean()) / jets[n].std():+.3f} ± {error:.3f}"
+            for n in NAMES
+        )
+        print(f"| {cut} | {1 - kept.mean():.1%} | {' | '.join(shifts)} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=20_000)
+    parser.add_argument("--bias-events", type=int, default=120_000)
+    options = parser.parse_args()
+    speed(options.events)
+    bias(options.bias_events)
