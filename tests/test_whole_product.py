@@ -141,3 +141,23 @@ def test_the_heavy_ion_study(samples, tmp_path, option, folder, output):
         len(list(tmp_path.glob(f"{output}/modifications/*/modification_zg.pdf")))
         == len(biases) // 4
     )
+
+
+@pytest.mark.slow
+def test_the_calibration_study(samples, program, tmp_path):
+    program("Sherpa")
+    pythia = samples / "events" / "pythia_delphes_jets_200_220.npz"
+    table = script(
+        "processors/calibration/study.py",
+        "--pythia",
+        pythia,
+        "--quick",
+        "--work",
+        tmp_path,
+        "--plots",
+        tmp_path,
+    )
+    rows = re.findall(r"\| ([\d.]+)–([\d.]+) \| ([\d.]+) \|", table)
+    assert len(rows) == 4
+    assert all(float(low) < float(labelled) < float(high) for low, high, labelled in rows)
+    assert (tmp_path / "tagger_calibration" / "by_score_scale_factors.json").exists()

@@ -42,4 +42,5 @@ def among_training_events(events: Array, record: Mapping[str, Any]) -> Array:
     first, last = np.array(record["ranges"], np.int64).T
     at = np.searchsorted(first, events, "right") - 1
     held_out = uniform_by_event(events, record["split_seed"]) < record["test_fraction"]
-    return (at >= 0) & (events <= last[at]) & ~held_out
+    inherited = [among_training_events(events, other) for other in record.get("inherited", ())]
+    return np.any([(at >= 0) & (events <= last[at]) & ~held_out, *inherited], axis=0)

@@ -10,7 +10,7 @@ import uproot
 
 from qganalysis.errors import InputError
 from qganalysis.provenance import digest
-from qganalysis.simulation.programs import CARDS, Program
+from qganalysis.simulation.programs import CARDS, CrashError, Program
 from qganalysis.simulation.samples import SAMPLES, pythia_card, sherpa_card
 from qganalysis.simulation.settings import GenerationSettings
 
@@ -72,7 +72,19 @@ class Chain:
     def run(self, batch: int, events: int, shared: Path, folder: Path) -> dict[str, Any]:
         """Write `events.root` in the new `folder`; return its cross section and the versions."""
         # Samples with one seed must not share random numbers, nor may a sample's batches.
-        seed = 1 + (int(digest([self.generator_card, self.seed]), 16) + batch) % _PYTHIA_SEEDS
+        first = int(digest([self.generator_card, self.seed]), 16) + batch
+        seed, spare = (1 + (first + shift) % _PYTHIA_SEEDS for shift in (0, _PYTHIA_SEEDS // 2))
+        try:
+            return self._run(seed, batch, events, shared, folder)
+        except CrashError:
+            # Delphes crashes on about one Sherpa event in a few hundred thousand. With one seed
+            # it would do so again on every resumption, so each batch has a spare.
+            shutil.rmtree(folder)
+            return self._run(spare, batch, events, shared, folder) | {"crashed_seed": seed}
+
+    def _run(
+        self, seed: int, batch: int, events: int, shared: Path, folder: Path
+    ) -> dict[str, Any]:
         if self.sherpa is None:
             folder.mkdir()
         else:

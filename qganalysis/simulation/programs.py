@@ -15,6 +15,10 @@ CARDS = Path(__file__).parent / "cards"
 PROGRAMS_VARIABLE = "QGANALYSIS_PROGRAMS"
 
 
+class CrashError(InputError):
+    """The program died of a fault of its own, rather than refusing its input."""
+
+
 @dataclass(frozen=True)
 class Program:
     path: Path
@@ -76,7 +80,7 @@ class Program:
         lines = [line for line in lines if "events processed" not in line]
         errors = [line for line in lines if re.search("error|abort|exception", line, re.IGNORECASE)]
         quoted = "\n    ".join(dict.fromkeys([*errors[:6], *lines[-6:]]))
-        return InputError(
+        return (CrashError if "*** Break ***" in log else InputError)(
             f"{self.path.name} {what}. Check the cards; finished batches are kept. "
             f"Its log says:\n    {quoted}"
         )

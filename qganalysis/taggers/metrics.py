@@ -88,6 +88,8 @@ def evaluate(
     Tied scores pass in proportion, as along a straight piece of the curve. Errors are the spread
     over Poisson resamplings of `events`, so jets of one event move together.
     """
+    if len({len(given) for given in (scores, labels, weights, events) if given is not None}) > 1:
+        raise InputError("scores, labels, weights and events must each have one entry a jet.")
     labelled = np.isin(np.asarray(labels), (0, 1))
     scores, labels = np.asarray(scores, float)[labelled], np.asarray(labels)[labelled]
     weights = np.ones(len(scores)) if weights is None else np.asarray(weights, float)[labelled]

@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 
 from qganalysis.errors import InputError
-from qganalysis.jets.identity import describe_training_events, uniform_by_event
+from qganalysis.jets.identity import (
+    among_training_events,
+    describe_training_events,
+    uniform_by_event,
+)
 from qganalysis.jets.particles import Array
 from qganalysis.taggers.data import Examples, JetData, leading_pairs
 from qganalysis.taggers.metrics import Performance, evaluate
@@ -46,12 +50,14 @@ class Training:
 
     def __str__(self) -> str:
         result = self.performance
-        background = "gluon" if result.signal == "quark" else "quark"
+        by_labels = self.tagger.settings.classes == "labels"
+        names = ("quark", "gluon") if by_labels else ("first-sample", "second-sample")
+        signal, background = names if result.signal == "quark" else names[::-1]
         lines = [
             f"{self.tagger.settings.model}: AUC {result.auc:.4f} ± {result.auc_error:.4f} on "
             f"{result.jets:,} held-out jets (n_pf alone: {self.baseline.auc:.4f})",
             f"{background} rejection {result.rejection[49]:.1f} at 50% and "
-            f"{result.rejection[29]:.1f} at 30% {result.signal} efficiency",
+            f"{result.rejection[29]:.1f} at 30% {signal} efficiency",
         ]
         return "\n".join(lines + [f"note: {note}" for note in self.report["notes"]])
 
@@ -70,6 +76,8 @@ def examples_of(data: JetData, classes: Array, settings: TrainSettings) -> Examp
             "without labels, one sample against the other, with --classes samples."
         )
     rows = rows[classes[rows] >= 0]
+    for record in _learned_inputs(data, settings):
+        rows = rows[~among_training_events(data["event"][rows], record)]
     if settings.two_jets:
         rows = rows[(data["rank"][rows] == 0) & (leading_pairs(data, rows)[1] >= 0)]
     examples = Examples(data, rows, classes[rows].astype(np.int64), data["weight"][rows])
@@ -97,6 +105,12 @@ def examples_of(data: JetData, classes: Array, settings: TrainSettings) -> Examp
                 f"where {MIN_JETS} are needed."
             )
     return with_equal_spectra(examples) if settings.reweight else examples
+
+
+def _learned_inputs(data: JetData, settings: TrainSettings) -> list[Any]:
+    """The training events of the features that are themselves scores: too good on those events."""
+    described = (data.about["observables"].get(name, {}) for name in settings.features or ())
+    return [about["trained_on"] for about in described if "trained_on" in about]
 
 
 def fit_tagger(
@@ -127,6 +141,7 @@ def fit_tagger(
         if n not in ("zg", "rg", "groomed_mass") and not np.isnan(examples.column(n)).any()
     )
     seen = describe_training_events(events, settings.split_seed, settings.test_fraction)
+    seen["inherited"] = _learned_inputs(data, settings)
     tagger = Tagger(trained, settings, data.about["definition"], complete, seen, uuid.uuid4().hex)
     return tagger, {
         "training_jets": int(for_training.sum()),
@@ -164,6 +179,8 @@ def train_and_test(examples: Examples, settings: TrainSettings, progress: Progre
             )
     baseline = performance_on(test, -test.column("n_pf"), settings)
     performance = performance_on(test, scores, settings)
+    if baseline.auc < 0.5 - 3 * baseline.auc_error:
+        notes.append("the quark-like class has the more constituents, so high scores mean gluons")
     if performance.auc < baseline.auc - 2 * performance.auc_error:
         notes.append("it does worse than n_pf alone, so it may need more jets")
     return Training(

@@ -25,6 +25,7 @@ class Calibration:
     simulation: Mapping[Span, Efficiencies]
     #: The topic fits behind them, under "data" and "simulation".
     fits: Mapping[str, TopicResult]
+    notes: tuple[str, ...] = ()
 
     @property
     def auc(self) -> Interval:
@@ -50,6 +51,7 @@ class Calibration:
             **whole,
             "binned_by": self.fits["data"].binned_by or None,
             "bins": bins,
+            "notes": self.notes,
             "topic_fits": {name: fit.describe() for name, fit in self.fits.items()},
         }
 
@@ -163,4 +165,4 @@ class Calibration:
                 else ""
             )
             lines.append(line + f"; scale factors {factors}" * bool(factors))
-        return "\n".join(lines)
+        return "\n".join(lines + [f"note: {note}" for note in self.notes])

@@ -66,6 +66,8 @@ def spectrum_of(histogram: Binned, per_jet: bool = False) -> Spectrum:
     values, variances = histogram.values, histogram.variances
     if per_jet:
         return Spectrum(histogram.edges, values[:-1], np.diag(variances[:-1]), histogram.label)
+    if values.sum() <= 0:
+        raise InputError(f"a histogram's weights sum to {values.sum():g}; it must be positive.")
     shares = values / values.sum()
     jacobian = (
         (np.eye(len(values)) - shares[:, None])[:-1]

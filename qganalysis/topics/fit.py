@@ -92,6 +92,23 @@ class TopicFit:
                     )
         return found
 
+    @property
+    def negative_topics(self) -> list[str]:
+        """A warning for each topic that is clearly negative outside the fitted bins."""
+        counts, found = self.counts, []
+        shares = np.array([s.values for s in counts.samples]) / counts.totals[:, None]
+        errors = np.sqrt([s.variances for s in counts.samples]) / counts.totals[:, None]
+        for k, kappa in enumerate(self.kappas.central if self.kappas else ()):
+            topic = shares[k] - kappa * shares[1 - k]
+            clear = topic < -3 * np.hypot(errors[k], kappa * errors[1 - k])
+            clear[counts.fitted] = False
+            if (area := topic[clear].sum() / (1 - kappa)) < -0.02:
+                found.append(
+                    f"topic {k + 1} has an area of {area:.2f} outside the fitted bins, so the jets "
+                    "there call for a lower κ. Widen the range, or the histograms"
+                )
+        return found
+
     def describe(self) -> dict[str, Any]:
         """The numbers of `topics.json`. Those that cannot be trusted are None."""
         names = ("kappa_ab", "kappa_ba", "fraction_a", "fraction_b")

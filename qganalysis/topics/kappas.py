@@ -97,6 +97,9 @@ class Kappas:
         with a share f of topic 1 has f / (1 − κ_qg) − (1 − f) κ_gq / (1 − κ_gq) of quarks.
         """
         qg, gq = np.resize(reducibility.draws[::-1], self.draws.shape).T
-        a, b = (f / (1 - qg) - (1 - f) * gq / (1 - gq) for f in fractions_of(*self.draws.T))
-        draws = np.stack([(1 - a) / (1 - b), b / a], axis=1)
-        return Kappas(draws, draws)
+
+        def corrected(kappas: Array) -> Array:
+            a, b = (f / (1 - qg) - (1 - f) * gq / (1 - gq) for f in fractions_of(*kappas.T))
+            return np.stack([(1 - a) / (1 - b), b / a], axis=1)
+
+        return Kappas(corrected(self.draws), corrected(self.plateau))

@@ -46,6 +46,8 @@ class TopicResult:
     caveat: str | None
     distributions: Mapping[str, Distributions]
     labelled: tuple[Labelled, Labelled] | None = None
+    #: Whether A is the gluon-enriched sample, so that topic 1 is gluon-like.
+    swapped: bool = False
     #: The same fit by other methods.
     cross_checks: Mapping[str, TopicFit] = field(default_factory=dict)
     #: The κ of quarks and gluons themselves, given a reducibility from labelled simulation.
@@ -120,6 +122,7 @@ class TopicResult:
             "samples": self.names,
             "fraction_meaning": "quark" if self.caveat is None else "topic",
             "fraction_caveat": self.caveat,
+            "topic1_is_gluon_like": self.swapped,
             "demixed_into": "quarks and gluons" if self.parton_kappas else "topics",
         }
         for k, sample in enumerate("ab"):
@@ -155,10 +158,9 @@ class TopicResult:
                 line + (f" (labelled: {self.labelled[k].value:.3f})" if self.labelled else "")
             )
         for (low, high), result in self.bins.items():
-            found = (
-                f"{result.fraction_a} and {result.fraction_b}" if result.fit.kappas else "no result"
-            )
-            lines.append(f"{self.binned_by} from {low:g} to {high:g}: {found}")
+            lines.append(f"{self.binned_by} from {low:g} to {high:g}:")
+            own = str(result).splitlines()
+            lines += [f"  {line}" for line in own[1:] or own if line != f"note: {self.caveat}"]
         for name, change in list(self.systematics.items())[:10]:
             moved = (
                 change.get("problem")

@@ -21,6 +21,7 @@ from qganalysis.topics.calibration import Calibration, Span
 from qganalysis.topics.efficiency import Efficiencies, above, efficiencies_of
 from qganalysis.topics.result import TopicResult
 from qganalysis.workflow.event_statistics import one_hot
+from qganalysis.workflow.spectra import equalise_pt
 from qganalysis.workflow.table_samples import TablePair
 from qganalysis.workflow.tables import common_description, open_tables, provenance_of
 from qganalysis.workflow.topic_analysis import analyse, open_table_pair
@@ -74,13 +75,14 @@ def calibrate(
             source: open_table_pair(pair, settings, executor, [settings.tagger])
             for source, pair in tables.items()
         }
+        notes = _compare_spectra(list(pairs.values()), settings) if simulation else []
         fits = {
             source: analyse(pair, settings, executor, names or pair.names)
             for source, pair in pairs.items()
         }
         for source, fit in fits.items():
             _require_quark_fractions(source, fit)
-        calibration = _measure(pairs, fits, settings)
+        calibration = _measure(pairs, fits, settings, notes)
         if output is not None:
             about = {"settings": recorded(settings), "inputs": provenance_of(everything)}
             write_record(
@@ -103,6 +105,23 @@ def calibrate(
     return calibration
 
 
+def _compare_spectra(pairs: list[TablePair], settings: CalibrationSettings) -> list[str]:
+    """Efficiencies change with pT, so a difference in the spectra would pass for a scale factor."""
+    notes = []
+    for k in (0, 1):
+        pt, weights = ([pair.samples[k][name] for pair in pairs] for name in ("pt", "weight"))
+        try:
+            differs = equalise_pt(pt, weights, "never" if settings.reweight == "never" else "auto")[
+                1
+            ]
+        except InputError as error:
+            raise InputError(f"data against simulation: {error}") from None
+        notes += [
+            f"{'AB'[k]} has another pT spectrum in data than in simulation; use narrow --bins in pT"
+        ] * bool(differs)
+    return notes
+
+
 def _require_quark_fractions(source: str, fit: TopicResult) -> None:
     advice = " Run `topics` on the same samples for the diagnostics."
     if fit.problems:
@@ -115,7 +134,10 @@ def _require_quark_fractions(source: str, fit: TopicResult) -> None:
 
 
 def _measure(
-    pairs: dict[str, TablePair], fits: dict[str, TopicResult], settings: CalibrationSettings
+    pairs: dict[str, TablePair],
+    fits: dict[str, TopicResult],
+    settings: CalibrationSettings,
+    notes: list[str],
 ) -> Calibration:
     # Working points are fixed where an analysis would fix them: in simulation.
     reference = "simulation" if "simulation" in pairs else "data"
@@ -151,7 +173,18 @@ def _measure(
         f"quark{percent}": int(np.abs(quark - percent / 100).argmin())
         for percent in (50, 60, 70, 80)
     }
-    return Calibration(settings.tagger, sign, points, found["data"], found["simulation"], fits)
+    for name, value in chosen.items():
+        if not values.min() < value <= values.max():
+            raise InputError(f"thresholds: {name} passes every jet or none.")
+    for name, at in points.items():
+        if not chosen and abs(quark[at] - int(name.removeprefix("quark")) / 100) > 0.02:
+            notes.append(
+                f"the cut nearest to {name} keeps {quark[at]:.0%} of quarks in {reference}"
+            )
+    notes += [f"in {source}, {note}" for source, fit in fits.items() for note in fit.notes]
+    return Calibration(
+        settings.tagger, sign, points, found["data"], found["simulation"], fits, tuple(notes)
+    )
 
 
 def _efficiencies(

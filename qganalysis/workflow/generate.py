@@ -184,6 +184,7 @@ def _generation_record(
         "cross_section_pb": float(share @ values),
         "cross_section_error_pb": float(np.linalg.norm(share * errors)),
         "generator_card": chain.generator_card,
+        "crashed_seeds": [batch["crashed_seed"] for batch in batches if "crashed_seed" in batch],
         "batch_seeds": [batch["seed"] for batch in batches],
     }
 

@@ -49,6 +49,7 @@ class HistogramPair:
     #: For two-dimensional histograms, the axis that is binned in, and the range taken of it.
     slice_of: tuple[str, float, float] | None = None
     notes: tuple[str, ...] = ()
+    gluon_enriched_first: bool | None = None
 
     @classmethod
     def open(cls, a: Any, b: Any, settings: TopicSettings) -> "HistogramPair":
@@ -74,6 +75,15 @@ class HistogramPair:
                     if file_a.name != file_b.name
                     else (file_a.resolve().parent.name, file_b.resolve().parent.name)
                 )
+        if (
+            observable in _BUILTIN
+            and settings.observable not in (None, observable)
+            and not settings.learning
+        ):
+            raise InputError(
+                f"the histograms are of {observable}, "
+                f"not {settings.observable}. Choose one with FILE:NAME."
+            )
         observable = settings.observable or (
             "x" if observable in ("", "xaxis", "yaxis") else observable
         )
@@ -175,7 +185,7 @@ def _completed(name: str, given: Distribution, sources: tuple[str, str]) -> Dist
 
 
 def measured(given: Distribution, name: str) -> Measured:
-    """A distribution from its histograms."""
+    """A distribution from its histograms. One named after a built-in vector is per jet."""
     builtin = _BUILTIN.get(name)
     per_jet = given.per_jet or (
         "per_jet" not in given.model_fields_set and builtin is not None and builtin.vector

@@ -37,6 +37,10 @@ class SamplePair(Protocol):
     @property
     def notes(self) -> tuple[str, ...]: ...
 
+    @property
+    def gluon_enriched_first(self) -> bool | None:
+        """Whether A and B are the wrong way round, where more than the observable can tell."""
+
     def histograms(self) -> tuple[Binned, Binned]:
         """Of the fitted observable."""
 

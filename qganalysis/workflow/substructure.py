@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from qganalysis.errors import InputError, unknown_name
+import numpy as np
+
+from qganalysis.errors import InputError, UntrustworthyError, unknown_name
 from qganalysis.io.folder import output_folder
+from qganalysis.io.histogram_files import split_address
 from qganalysis.io.places import Location, Remote
 from qganalysis.provenance import stamp, write_record
 from qganalysis.topics.demixing import demix_mixtures
@@ -13,7 +16,7 @@ from qganalysis.topics.kappas import Kappas
 from qganalysis.topics.result import Distributions
 from qganalysis.topics.spectrum import Spectrum
 from qganalysis.workflow.histogram_samples import measured
-from qganalysis.workflow.topic_files import read_topics, write_spectra
+from qganalysis.workflow.topic_files import StoredTopics, read_topics, write_spectra
 from qganalysis.workflow.topic_settings import Distribution
 
 
@@ -22,21 +25,35 @@ def _opened(result: Any) -> Any:
 
 
 def demix(
-    kappas: Any, a: Any, b: Any, *, per_jet: bool = False, errors: tuple[float, float] = (0, 0)
+    kappas: Any,
+    a: Any,
+    b: Any,
+    *,
+    per_jet: bool | None = None,
+    errors: tuple[float, float] = (0, 0),
 ) -> tuple[Spectrum, Spectrum]:
     """Topics 1 and 2 of any distribution, from its histograms in samples A and B.
 
     `kappas` is a topic result, its folder, or the numbers (κ_AB, κ_BA) with their `errors`. Set
-    `per_jet` for distributions that are per-jet densities already, such as ρ(r) and D(ξ).
+    `per_jet` for distributions that are per-jet densities already, such as ρ(r) and D(ξ);
+    histograms named `shape` or `fragmentation` are known to be.
     Histograms do not say which jets they share with the fit, so κ counts as independent of them;
     `fit_topics` on jet tables includes that correlation.
     """
-    if isinstance(kappas, tuple | list):
+    if isinstance(kappas, tuple | list | np.ndarray):
+        if len(kappas) != 2:
+            raise InputError(f"give two numbers, κ_AB and κ_BA, not {len(kappas)}.")
         found = Kappas.given(kappas[0], kappas[1], errors)
     else:
         result = _opened(kappas)
         found = result.parton_kappas or result.kappas
-    return demix_mixtures(found, measured(Distribution(a=a, b=b, per_jet=per_jet), "x").mixtures)
+    name = (
+        split_address(a)[1]
+        if isinstance(a, str)
+        else getattr(getattr(a, "axes", [None])[-1], "name", "")
+    )
+    given = Distribution(a=a, b=b) if per_jet is None else Distribution(a=a, b=b, per_jet=per_jet)
+    return demix_mixtures(found, measured(given, name.removesuffix("_a") or "x").mixtures)
 
 
 def modification(
@@ -54,7 +71,18 @@ def modification(
     `rebin` gives, by distribution, new edges or how many bins to join. The distributions are
     per jet; `normalise` gives each unit area instead, after demixing and before dividing.
     """
-    top, bottom = _opened(numerator).distributions, _opened(denominator).distributions
+    results = _opened(numerator), _opened(denominator)
+    first, second = (r.summary if isinstance(r, StoredTopics) else r.describe() for r in results)
+    if problem := first["problem"] or second["problem"]:
+        raise UntrustworthyError(problem)
+    if first["topic1_is_gluon_like"] != second["topic1_is_gluon_like"]:
+        raise InputError(
+            "topic 1 is quark-like in one result and gluon-like in the other. "
+            "Fit both with the quark-enriched sample first."
+        )
+    if first["demixed_into"] != second["demixed_into"]:
+        raise InputError("only one of the results was demixed with a reducibility. Fit both alike.")
+    top, bottom = (result.distributions for result in results)
     rebin = rebin or {}
     shared = [name for name in top if name in bottom]
     for name in rebin:

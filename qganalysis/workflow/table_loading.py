@@ -62,7 +62,7 @@ def load_sample(
     learned: Learned | None,
 ) -> tuple[Columns, list[str]]:
     """The jets that a fit may use, and notes on the others. `judged` starts with the observable."""
-    columns = table.columns("event", "weight", "label", "pt", *wanted)
+    columns = table.columns("event", "weight", "label", "pt", "n_pf", *wanted)
     for name in wanted:
         if name not in columns:
             raise InputError(f"{name} is not a column of numbers.")

@@ -44,6 +44,7 @@ class TablePair:
     about: Mapping[str, Mapping[str, Any]]
     settings: TopicSettings
     notes: tuple[str, ...] = ()
+    learned: Learned | None = None
     shifted: Mapping[str, "TablePair"] = field(default_factory=dict)
 
     @classmethod
@@ -70,6 +71,12 @@ class TablePair:
             for name, (_, own) in zip((first, second), loaded, strict=True)
             for note in own
         )
+        cuts = [{*table.cuts, *table.summary["settings"]["cuts"]} for table in tables]
+        if differing := sorted(cuts[0] ^ cuts[1]):
+            notes += (
+                f"only one sample has the cuts {', '.join(differing)}; "
+                "the fit is sound only if they leave the jets' substructure alone",
+            )
         pair = cls(
             tables,
             (loaded[0][0], loaded[1][0]),
@@ -78,6 +85,7 @@ class TablePair:
             about,
             settings,
             notes,
+            learned,
         )._checked()
         shifts = dict.fromkeys(
             name for table in tables for name in table.shifts if settings.systematics
@@ -125,6 +133,12 @@ class TablePair:
     @property
     def kind(self) -> str | None:
         return self.about[self.observable]["kind"]
+
+    @property
+    def gluon_enriched_first(self) -> bool | None:
+        """By the multiplicity, since a score learned from A and B favours A whichever that is."""
+        a, b = (np.average(own["n_pf"], weights=own["weight"]) for own in self.samples)
+        return bool(a > b)
 
     @cached_property
     def edges(self) -> Array:

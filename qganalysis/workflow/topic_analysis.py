@@ -18,16 +18,19 @@ from qganalysis.topics.demixing import demix_mixtures
 from qganalysis.topics.fit import TopicFit, fit_histograms
 from qganalysis.topics.kappas import Kappas
 from qganalysis.topics.label_check import comparison_inputs, describe_label_check, pooled
-from qganalysis.topics.result import Distributions, TopicResult
+from qganalysis.topics.result import Distributions, Labelled, TopicResult
 from qganalysis.topics.settings import FitSettings
 from qganalysis.workflow.histogram_samples import binned
 from qganalysis.workflow.samples import SamplePair, labelled_fractions
+from qganalysis.workflow.table_loading import load_sample
 from qganalysis.workflow.table_samples import TablePair, fill
 from qganalysis.workflow.tables import common_description, open_tables
 from qganalysis.workflow.topic_settings import TopicSettings
 
 #: What to call a fit in messages, its two histograms, and its settings.
 Job = tuple[str, Binned, Binned, FitSettings]
+#: Operational fractions differ from labelled ones, but not by this much beyond their interval.
+_FAR = 0.25
 _CAVEATS = {
     "colour": "this observable scales with the colour factors, so neither end of it is pure",
     None: "it is not known whether either end of this observable is pure (say so with --kind)",
@@ -171,37 +174,47 @@ def _result(
             found.quark,
             found.gluon,
         )
-    caveat = _caveat(settings.kind or pair.kind, fit.counts.direction, pair.kind is not None)
-    if steps := fit.second_steps:
-        caveat = f"these are topic fractions: {steps[0]}"
+    labelled = labelled_fractions(pair)
+    kind = settings.kind or pair.kind
+    swapped = pair.gluon_enriched_first
+    if swapped is None:
+        swapped = kind == "counting" and fit.counts.direction < 0
+    caveat = _caveat(fit, kind, swapped, labelled)
     return TopicResult(
         fit,
         names,
         pair.observable,
         caveat,
         distributions,
-        labelled_fractions(pair),
+        labelled,
+        swapped=swapped,
         parton_kappas=partons,
         notes=tuple(notes),
     )
 
 
-def _caveat(kind: str | None, direction: int, oriented: bool) -> str | None:
-    """Why topics of this kind of observable are not quarks and gluons, if they are not."""
-    if kind == "counting" and direction < 0:
+def _caveat(
+    fit: TopicFit, kind: str | None, swapped: bool, labelled: Sequence[Labelled] | None
+) -> str | None:
+    """Why these topics are not quarks and gluons, if they are not."""
+    if swapped:
         return (
-            "A has the higher counts, as gluon jets do, so topic 1 is gluon-like. "
+            "A's jets have the more constituents, as gluon jets do, so topic 1 is gluon-like. "
             "Swap A and B for quark fractions"
         )
-    if kind == "learned" and direction > 0 and oriented:
-        return "A has the lower scores, so topic 1 is gluon-like. Swap A and B for quark fractions"
-    if kind in ("counting", "learned"):
-        return None
-    reason = _CAVEATS.get(kind, "neither end of this observable is known to be pure")
-    return (
-        f"these are topic fractions: {reason}. "
-        "Quark fractions need --reducibility from labelled simulation"
-    )
+    reasons = [*fit.second_steps, *fit.negative_topics]
+    if kind not in ("counting", "learned"):
+        reason = _CAVEATS.get(kind, "neither end of this observable is known to be pure")
+        reasons.append(f"{reason}. Quark fractions need --reducibility from labelled simulation")
+    for found, truth in zip(
+        fit.kappas.fractions if fit.kappas else (), labelled or (), strict=False
+    ):
+        if not found.interval_95[0] - _FAR < truth.value < found.interval_95[1] + _FAR:
+            reasons.append(
+                f"the fit gives {found.value:.2f} where the labels give {truth.value:.2f}, so the "
+                "samples differ by more than their share of quarks"
+            )
+    return f"these are topic fractions: {reasons[0]}" if reasons else None
 
 
 def _reducibility(
@@ -214,8 +227,14 @@ def _reducibility(
     if all(map(is_table, given)) and isinstance(pair, TablePair):
         tables = open_tables(given, (*settings.cuts, *cuts))
         common_description([*tables, *pair.tables])
-        columns = [table.columns(pair.observable, "weight", "label") for table in tables]
-        x, weight, label = (np.concatenate([own[name] for own in columns]) for name in columns[0])
+        stored = [] if pair.learned else [pair.observable]
+        columns = [
+            load_sample(t, stored, [pair.observable], settings, pair.learned)[0] for t in tables
+        ]
+        x, weight, label = (
+            np.concatenate([own[name] for own in columns])
+            for name in (pair.observable, "weight", "label")
+        )
         quark, gluon = (fill(x, weight * (label == value), pair.edges) for value in (1, 0))
     elif len(given) == 2 and not any(map(is_table, given)):
         quark, gluon = binned(given[0], "quarks"), binned(given[1], "gluons")

@@ -1,5 +1,6 @@
 """What a topic analysis does beyond the fit itself."""
 
+import math
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,8 @@ from qganalysis.topics.settings import FitSettings, Method
 def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
     if len(edges) < 2 or not all(low < high for low, high in pairwise(edges)):
         raise ValueError("give at least two edges, each above the last")
+    if not all(map(math.isfinite, edges)):
+        raise ValueError("edges must be finite; for an open last bin, give one beyond every jet")
     return edges
 
 

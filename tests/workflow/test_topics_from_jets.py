@@ -129,3 +129,44 @@ def test_a_score_is_fitted_only_where_its_tagger_did_not_train(tables, tmp_path)
 def test_different_pt_spectra(tables):
     with pytest.raises(qg.InputError, match="pT spectra are too different"):
         qg.fit_topics(tables[0].where("pt < 225"), tables[1].where("pt > 215"))
+
+
+def test_a_learned_score_does_not_hide_swapped_samples(tables):
+    options = {
+        "learn": {"model": "lda", "members": 1},
+        "demix": "mass",
+        "workers": 1,
+        "progress": False,
+    }
+    right, wrong = (qg.fit_topics(*pair, **options) for pair in (tables, tables[::-1]))
+    assert (right.caveat, wrong.quark_fractions) == (None, None)
+    with pytest.raises(qg.InputError, match="quark-like in one result and gluon-like in the other"):
+        qg.modification(right, wrong)
+
+
+def test_a_range_that_hides_the_anchor_does_not_give_quark_fractions(tables):
+    assert "outside the fitted bins" in qg.fit_topics(*tables, range=(5, 24), demix=[]).caveat
+
+
+def test_no_reducibility_changes_no_interval(tables):
+    result = qg.fit_topics(*tables, reducibility=(0, 0), demix=[])
+    assert result.quark_fractions[0].interval_95 == pytest.approx(result.fraction_a.interval_95)
+
+
+def test_stored_vectors_are_demixed_per_jet(fitted, tables):
+    topic = qg.demix(
+        fitted[1], *(f"{table.folder}/histograms.root:fragmentation" for table in tables)
+    )[1]
+    np.testing.assert_allclose(
+        topic.values, fitted[0].distributions["fragmentation"].topic2.values, atol=0.2
+    )
+
+
+def test_a_score_as_a_feature_brings_its_training_events_along(tables, tmp_path):
+    first = qg.train(tables[1], model="lda", test_fraction=0.5, progress=False).tagger
+    second = qg.train(
+        qg.score(first, tables[1], tmp_path), model="lda", features=["score", "ptd"], split_seed=5
+    )
+    events = tables[1].columns("event")["event"]
+    assert not first.trained_on(second.test.column("event")).any()
+    assert second.tagger.trained_on(events[first.trained_on(events)]).all()
