@@ -74,6 +74,8 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
         target = options
         for section in sections:
             target = target.setdefault(section, {})
+            if not isinstance(target, dict):
+                raise InputError(f"--set {path}: {section} already has a value.")
         target[key] = parse_yaml(text, f"--set {path}")
     return options
 
@@ -115,7 +117,8 @@ def inspect(
     files: Annotated[list[str], Argument(help="Event files, folders or globs.")], more: More = None
 ) -> None:
     """Say what event files hold, and print a card for them."""
-    print(qg.inspect(**_given(locals())))
+    options = _given({"more": more})
+    print(qg.inspect(files, input=options.pop("input", {}) | options))
 
 
 @app.command()
@@ -150,7 +153,17 @@ def process(
     more: More = None,
 ) -> None:
     """Build jets from events. By default: the inclusive selection, pT > 50 GeV."""
-    print(qg.process(**_given(locals())))
+    options = _given(locals())
+    if options.keys() & {"observables", "particle_function"}:
+        from qganalysis.schema import one_or_many
+        from qganalysis.workflow.card import load_object
+
+        options["observables"] = [
+            load_object(a, Path()) for a in one_or_many(options.get("observables", ()))
+        ]
+        if address := options.get("particle_function"):
+            options["particle_function"] = load_object(address, Path())
+    print(qg.process(**options))
 
 
 @app.command()

@@ -40,7 +40,12 @@ class Settings(pydantic.BaseModel):
                 raise unknown_name("key", str(typed), cls.model_fields)
             if key in cleaned:
                 raise ValueError(f"the key {key!r} is given twice; keep one")
-            cleaned[key] = value
+            default = cls.model_fields[key].default
+            if isinstance(value, bool) and type(default) in (int, float):
+                raise ValueError(f"{key}: a number is needed, not {value}")
+            # A key with nothing after it keeps its default.
+            if value is not None or default is None:
+                cleaned[key] = value
         return cleaned
 
     @classmethod

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from coffea import processor
-from distributed import Client
+from distributed import Client, default_client
 from threadpoolctl import threadpool_limits
 
 from qganalysis.errors import InputError, require_extra
@@ -56,7 +56,7 @@ def connected(scheduler: Any) -> Iterator[Client]:
         client = scheduler
         try:
             if not isinstance(scheduler, Client):
-                client = stack.enter_context(Client(scheduler, timeout=15, set_as_default=False))
+                client = stack.enter_context(Client(scheduler, timeout=15))
         except (OSError, ValueError) as error:
             raise InputError(
                 f"no Dask scheduler answers at {scheduler} ({error}). Check the address."
@@ -145,7 +145,9 @@ def accumulate_on(
         )
         # The items travel inside a closure each, since Dask would look for tasks within tuples.
         work = [partial(function, item) for item in items]
-        executor = processor.DaskExecutor(client=client, retries=2, **options)
+        # coffea's progress bar can follow only the default client.
+        status = options["status"] and client.scheduler.address == _default_address()
+        executor = processor.DaskExecutor(client=client, retries=2, **{**options, "status": status})
         try:
             return executor(work, partial(_on_one_core, software()), None)[0]
         except RuntimeError as error:
@@ -155,6 +157,13 @@ def accumulate_on(
                 "one chunk killed several workers, most often for lack of memory. Run again with a "
                 "smaller --chunk-size; finished chunks are kept."
             ) from error
+
+
+def _default_address() -> str | None:
+    try:
+        return default_client().scheduler.address
+    except ValueError:
+        return None
 
 
 def _on_one_core(expected: Mapping[str, str], work: Callable[[], Any]) -> Any:

@@ -1,6 +1,7 @@
 """What users give as input, as named lists of files."""
 
 import glob
+import re
 from collections.abc import Mapping
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,7 +13,7 @@ import pydantic
 from qganalysis.errors import InputError
 from qganalysis.io.formats import reading
 from qganalysis.io.hepmc import is_compressed_hepmc
-from qganalysis.io.places import Place, place
+from qganalysis.io.places import Place, files_below, place
 from qganalysis.io.yaml_files import read_yaml
 from qganalysis.schema import AnyCase, Settings, one_or_many
 
@@ -33,6 +34,8 @@ class Dataset(Settings):
     """Files, folders, globs, or `.txt` files that list them."""
     cross_section: Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)] | None = None
     """Weights are scaled so that they sum to this before any cut, in any one unit."""
+    sum_weights: Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)] | None = None
+    """For a skim: the sum of weights of the events before it. NanoAOD has its own."""
     label: Annotated[Literal["quark", "gluon", "signal", "background"], AnyCase] | None = None
     """One label for all its jets: `quark` or `signal` is 1, `gluon` or `background` is 0."""
     tree: str | None = None
@@ -51,6 +54,9 @@ class Dataset(Settings):
         for key in _CROSS_SECTION_KEYS:
             if metadata.get(key) is not None:
                 entry.setdefault("cross_section", metadata[key])
+        for key in ("sum_weights", "sumw", "sumOfWeights"):
+            if metadata.get(key) is not None:
+                entry.setdefault("sum_weights", metadata[key])
         for key in ("form", "compressed_form", "preload"):
             entry.pop(key, None)
         trees = {entry.pop("treename", None)}
@@ -86,7 +92,10 @@ def as_datasets(inputs: Any) -> dict[str, Dataset]:
     if isinstance(inputs, Mapping):
         datasets = _Fileset.parse({"datasets": inputs}).datasets
     elif len(paths := _paths(inputs)) == 1 and str(paths[0]).endswith((".json", ".yaml", ".yml")):
-        listed = _Fileset.parse({"datasets": read_yaml(Path(paths[0]))}, paths[0]).datasets
+        content = read_yaml(Path(paths[0]))
+        if isinstance(content, dict) and "samples" in content:
+            raise InputError(f"{paths[0]} is a card, not a fileset. Use `qganalysis run`.")
+        listed = _Fileset.parse({"datasets": content}, paths[0]).datasets
         datasets = {name: d.relative_to(Path(paths[0]).parent) for name, d in listed.items()}
     else:
         datasets = {"data": Dataset.parse({"files": paths})}
@@ -106,7 +115,7 @@ def _expand(entry: str) -> list[str]:
     path = given.absolute() if isinstance(given, Path) else given
     with reading(entry):
         if path.is_dir():
-            found = [str(file) for file in path.iterdir() if _holds_events(file)]
+            found = [str(file) for file in files_below(path).values() if _holds_events(file)]
         elif glob.has_magic(entry) and not path.exists():
             system, pattern = fsspec.core.url_to_fs(str(path))
             names = [name for name in system.glob(pattern) if system.isfile(name)]
@@ -125,11 +134,16 @@ def _expand(entry: str) -> list[str]:
 
 
 def _holds_events(path: Place) -> bool:
-    if path.name.startswith(".") or path.is_dir():
+    # A jet table that was written below its own input is not more input.
+    if path.name == "histograms.root" or (
+        path.parent.name == "jets" and path.name.startswith("part-")
+    ):
         return False
-    suffixes = [f".{suffix}" for suffix in path.name.lower().split(".")[1:]]
-    if _EVENT_SUFFIXES & set(suffixes) and suffixes[-1] != ".txt":
-        return suffixes[-1] not in (".log", ".json", ".md5", ".sha256")
+    name = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())
+    if Path(name).suffix in _EVENT_SUFFIXES:
+        return True
+    if re.search(r"(\.(bak|old|orig|tmp|part)|~)$", name):
+        return False
     with path.open("rb") as file:
         head = file.read(256)
     return head.startswith(b"root\0") or b"HepMC::" in head or is_compressed_hepmc(head, str(path))

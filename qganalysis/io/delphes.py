@@ -31,7 +31,16 @@ def delphes_layout(
         return None
     listing = f"The file has: {', '.join(leaves)}."
     records = [name for name, found in leaves.items() if {"Status", "PID"} <= found]
-    record = _only(records, "Particle", "generator records") if not settings.truth else None
+    # A card may write the partons apart from the stable particles.
+    partons = [name for name in records if "parton" in name.lower()]
+    others = [name for name in records if name not in partons] or records
+    record = others[0] if len(others) == 1 else "Particle" if "Particle" in others else None
+    if others and record is None and not settings.truth:
+        raise InputError(
+            f"several generator records: {', '.join(others)}. "
+            "Name the one with the partons in `input.truth`."
+        )
+    truth = partons[0] if partons else record
 
     particles, kind = settings.particles, None
     if not particles and level != "particle":
@@ -60,7 +69,7 @@ def delphes_layout(
         met = "PuppiMissingET"
     found = settings.completed(
         particles=particles,
-        truth=_collection(record, "pid", "status") if record else None,
+        truth=_collection(truth, "pid", "status") if truth else None,
         weight="Event.Weight" if "Weight" in leaves.get("Event", ()) else None,
         met=f"{met}.MET" if "MET" in leaves.get(met, ()) else None,
     )

@@ -26,6 +26,9 @@ def recognises(head: bytes) -> bool:
 
 
 def open_source(path: str, settings: InputSettings, level: Level | None) -> Source:
+    for key in ("particles", "truth", "weight", "variations", "label", "event", "met", "columns"):
+        if getattr(settings, key):
+            raise InputError(f"`input.{key}` does not apply to EnergyFlow's layout of X and y.")
     with place(path).open("rb") as stream, zipfile.ZipFile(stream) as archive:
         names = tuple(name.removesuffix(".npy") for name in archive.namelist())
         if "X" not in names:

@@ -35,6 +35,8 @@ def output_folder(
     folder = place(output)
     staging, manifest = staging_of(folder, stage), _manifest(folder, stage)
     lock = folder / f".qganalysis-{stage}.lock"
+    if isinstance(folder, Path) and folder.is_file():
+        raise InputError(f"{folder} is a file, but the output is a folder. Choose another name.")
     try:
         with ExitStack() as stack:
             if not folder.exists():

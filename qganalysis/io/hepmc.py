@@ -54,8 +54,10 @@ def open_source(path: str, settings: InputSettings, level: Level | None) -> Sour
     names = _weight_names(first.headers[0])
     real = [name for name in names if not _AUXILIARY.fullmatch(name)]
     nominal = next((name for name in real if _NOMINAL.fullmatch(name)), real[0] if real else None)
-    nominal = settings.weight or nominal
+    nominal = settings.completed(weight=nominal).weight
     variations = settings.variations
+    if nominal is None:
+        variations = {}
     if variations is None:
         # Weights without names may be bookkeeping, so they are variations only on request.
         variations = {n: n for n in real if n not in (nominal, "nominal") and not n.isdigit()}

@@ -21,12 +21,15 @@ from qganalysis.io.places import Place
 from qganalysis.jets.particles import Array
 
 MAX_BYTES = 50 * 2**20
-_ERROR = re.compile(r"(.+?)[_ ]err(?:or)?s?", re.IGNORECASE)
+_ERROR_WORD = r"(?:stat[_ ]?)?(?:err(?:or)?s?|unc(?:ertainty)?|sigma)|stat"
+_ERROR = re.compile(rf"(?:{_ERROR_WORD})|(?:{_ERROR_WORD})[_ ](.+)|(.+?)[_ ](?:{_ERROR_WORD})")
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _LOW, _HIGH = (
     {f"{stem}{e}" for stem in ("", "x", "x_", "bin_") for e in ends}
     for ends in (("low", "lo", "min"), ("high", "hi", "max"))
 )
+#: Not the error values of spreadsheets, such as #DIV/0! and #N/A.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 _LAYOUTS = (
     "Use a header 'low,high,NAME,NAME_error'; rows of 'NAME,centre,half width,value,error'; "
     "or a row of counts per histogram, after its name."
@@ -59,8 +62,9 @@ def read_csv_histograms(path: Place) -> Lazy:
     ]
     if not data:
         raise InputError(f"no histograms found. {_LAYOUTS}")
+    lines = {row.line for row in data}
     for row in rows:
-        if row.line > data[0].line and row not in data and len(row.cells) > 1:
+        if row.line > data[0].line and row.line not in lines and _looks_like_data(row):
             raise InputError(f"line {row.line}: expected a name and then numbers. {_LAYOUTS}")
     # A title such as "Run, 2024" also is a name and a number, but no histogram is that short.
     while len(data) > 1 and len(data[0].cells) < 4:
@@ -69,6 +73,10 @@ def read_csv_histograms(path: Place) -> Lazy:
     if len(set(names)) < len(names) and max(len(row.cells) for row in data) <= 5:
         return _long(data, numbers)
     return _named_rows(data, numbers)
+
+
+def _looks_like_data(row: Row) -> bool:
+    return len(row.cells) > 1 or _is_number(row.cells[0])
 
 
 def _key(cell: str) -> str:
@@ -87,7 +95,11 @@ def _rows(text: str) -> tuple[list[Row], str]:
             io.StringIO(source, newline=None), delimiter=separator, skipinitialspace=True
         )
         rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        rows = [row for row in rows if any(row.cells) and not row.cells[0].startswith("#")]
+        for row in rows:
+            # NumPy writes its header as a comment.
+            if row.cells and _key(row.cells[0].lstrip("# ")) in _LOW:
+                row.cells[0] = row.cells[0].lstrip("# ")
+        rows = [row for row in rows if any(row.cells) and not _COMMENT.match(row.cells[0])]
         for row in rows:
             while not row.cells[-1]:
                 row.cells.pop()
@@ -131,6 +143,8 @@ class _Numbers:
                 if cell
                 else f"{where}: the cell is empty; write 0 for an empty bin."
             )
+        if cell.lower().lstrip("+-−") in ("nan", "inf"):
+            raise InputError(f"{where}: the value is NaN or infinite.")
         text = cell.replace("−", "-")
         if re.search("[.,]", text) and self.decimal is None:
             raise InputError(
@@ -154,10 +168,19 @@ def _has_one_decimal_mark(cell: str) -> bool:
 def _paired(names: list[str], where: str) -> dict[str, tuple[int, int | None]]:
     """For each histogram's name, its place and that of its errors."""
     places = {name.lower(): at for at, name in enumerate(names)}
-    if len(places) < len(names):
-        twice = next(name for at, name in enumerate(names) if places[name.lower()] != at)
+    repeated = (
+        n
+        for at, n in enumerate(names)
+        if places[n.lower()] != at and not re.fullmatch(_ERROR_WORD, n.lower())
+    )
+    if twice := next(repeated, None):
         raise InputError(f"two {where}s are named {twice!r}. Keep one, or rename the other.")
-    errors = {match[1]: at for name, at in places.items() if (match := _ERROR.fullmatch(name))}
+    # One that is just called "error" belongs to the one before it.
+    errors = {
+        match[1] or match[2] or names[at - 1].lower(): at
+        for at, name in enumerate(names)
+        if (match := _ERROR.fullmatch(name.lower()))
+    }
     for name, at in errors.items():
         if name not in places:
             raise InputError(f"the {where} {names[at]!r} holds errors, but none is named {name!r}.")
@@ -169,7 +192,7 @@ def _paired(names: list[str], where: str) -> dict[str, tuple[int, int | None]]:
 def _columns(header: Row, rows: list[Row], number: _Numbers) -> Lazy:
     keys = [_key(cell) for cell in header.cells]
     low, high = (next(i for i, key in enumerate(keys) if key in names) for names in (_LOW, _HIGH))
-    rows = [row for row in rows if row.cells != header.cells and len(row.cells) > 1]
+    rows = [row for row in rows if row.cells != header.cells and _looks_like_data(row)]
     for row in rows:
         if len(row.cells) > len(keys):
             raise InputError(
@@ -212,6 +235,19 @@ def _long(data: list[Row], number: _Numbers) -> Lazy:
 
 
 def _named_rows(data: list[Row], number: _Numbers) -> Lazy:
+    first = data[0].cells[1:]
+    if (
+        len(data) > 1
+        and len(first) > 3
+        and all(cell.isdigit() for cell in first)
+        and first[0] != "0"
+        and (np.diff(list(map(int, first))) == 1).all()
+    ):
+        raise InputError(
+            f"line {data[0].line} looks like bin positions, "
+            f"but rows of counts start at 0. {_LAYOUTS}"
+        )
+
     def build(values: int, errors: int | None) -> hist.Hist[Any]:
         row = data[values]
         size = max(len(data[at].cells) for at in (values, errors) if at is not None)

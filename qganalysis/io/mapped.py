@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import awkward as ak
 import numpy as np
 
-from qganalysis.errors import InputError, unknown_name
+from qganalysis.errors import BadFileError, InputError, unknown_name
 from qganalysis.io.settings import Collection, InputSettings
 from qganalysis.io.source import require_few_particles, require_finite
 from qganalysis.jets.events import Events, TruthRule
@@ -20,6 +20,13 @@ from qganalysis.jets.truth import GLUON, QUARK, UNMATCHED, label_of
 
 _INDEXED = re.compile(r"(.+)\[(\d+)\]")
 _MOMENTA = ("pt", "px", "py", "pz", "mass", "energy")
+
+
+_MEV_LIKE = 1500
+
+
+class UnitsError(BadFileError):
+    """The momenta are too large to be in GeV."""
 
 
 class Column(NamedTuple):
@@ -99,8 +106,18 @@ def read_mapped(
     factor = weight if settings.relative_variations else 1
     has_pid = all(c.pid is not None for c in settings.particles)
     has_charge = all(c.charge is not None or c.pid is not None for c in settings.particles)
+    merged = Particles.merge(collections)
+    if (
+        "units" not in settings.model_fields_set
+        and merged.pt.size >= 20
+        and np.quantile(merged.pt[:10_000], 0.9) > _MEV_LIKE
+    ):
+        raise UnitsError(
+            f"a tenth of the particles would be above {_MEV_LIKE} GeV, so these look like MeV. "
+            "Set `input.units` to MeV, or to GeV if they really are."
+        )
     return Events(
-        particles=Particles.merge(collections),
+        particles=merged,
         event=event_ids(identity, reader.per_row(settings.event) if settings.event else entries),
         entry=entries,
         weight=weight,
@@ -123,7 +140,7 @@ def _split_index(name: str) -> tuple[str, int | None]:
 
 def _labels(codes: Array, settings: InputSettings) -> Array:
     if settings.label_codes == "pdg":
-        if (codes == 0).any() and np.isin(codes, (-1, 0, 1)).all() and len(codes) >= 50:
+        if (codes == 0).any() and np.isin(codes, (-1, 0, 1)).all() and len(codes) >= 20:
             raise InputError(
                 f"branch {settings.label!r} holds only 0 and ±1, which are not PDG codes of "
                 "quarks and gluons. If 1 means quark, set `input.label_codes: quark_is_1`."
@@ -151,9 +168,14 @@ class _Reader:
             counts = np.diff(offsets)
             wrong = counts != 1 if index is None else counts <= index
             if wrong.any():
+                where = (
+                    f"entry {self.first + int(wrong.argmax())}: "
+                    f"{branch!r} has {counts[wrong][0]} values"
+                )
+                if index is not None:
+                    raise InputError(f"{where}, so there is no {name}. They are counted from 0.")
                 raise InputError(
-                    f"entry {self.first + int(wrong.argmax())}: {name!r} must be one value a row, "
-                    f"but the branch has {counts[wrong][0]} there. Choose one, as in {branch}[0]."
+                    f"{where}, but must be one value a row. Choose one, as in {branch}[0]."
                 )
             values = values[offsets[:-1] + (index or 0)]
         return values.astype(np.float64 if values.dtype.kind == "f" else np.int64)
@@ -206,6 +228,8 @@ class _Reader:
             fields["pt"], fields["eta"], fields["phi"] = momentum
         if (fields["pt"] < 0).any():
             raise InputError(f"branch {collection.pt!r} has negative values, so it is not a pT.")
+        if np.abs(fields["phi"]).max(initial=0) > 6.3:
+            raise InputError(f"branch {collection.phi!r} goes beyond 2π; φ must be in radians.")
         if (energy := fields.pop("energy", None)) is not None and "mass" not in fields:
             size = fields["pt"] * np.cosh(np.clip(fields["eta"], -50, 50))
             fields["mass"] = np.sqrt(np.maximum(energy**2 - size**2, 0))

@@ -13,7 +13,7 @@ def nanoaod_layout(
 ) -> Layout | None:
     """The layout of a NanoAOD tree, or None if these are not NanoAOD's branch names."""
     names = set(names)
-    if not {"run", "luminosityBlock", "event"} <= names and "PFCands_pt" not in names:
+    if not {"luminosityBlock", "Jet_pt", "Jet_rawFactor"} <= names and "PFCands_pt" not in names:
         return None
 
     def first(*choices: str) -> str | None:

@@ -61,8 +61,8 @@ def propose_mapping(names: Names[str], lists: Names[str]) -> dict[str, Any] | No
                     groups[stem[1]] = {f: b for f, b in found.items() if b and f not in unused}
                     break
     partons = find(".*parton.*", groups)
-    others = [stem for stem in groups if stem != partons]
-    best = find(".*(const|part|cand|pf).*", others)
+    others = sorted((stem for stem in groups if stem != partons), key=lambda s: "jet" in s.lower())
+    best = find(".*(const|part|cand|pf|trk|track).*", others)
     if not others:
         return None
     chosen = others[0] if best is None else best
@@ -70,11 +70,11 @@ def propose_mapping(names: Names[str], lists: Names[str]) -> dict[str, Any] | No
     proposal: dict[str, Any] = {"particles": groups[chosen]}
     if partons and "pid" in groups[partons]:
         proposal["truth"] = groups[partons]
-    if weight := find(r"(event_?|evt_?|mc_?|gen_?)?weight|w", scalars):
+    if weight := find(r"((mc|gen|event|evt)_?)*weight|w", scalars) or find(".*weight.*", scalars):
         proposal["weight"] = weight
     label = find(r"(jet_?)?(label|flavou?r|parton_?(id|flavou?r))|y|is_?quark", scalars)
-    if label or find(r"jet_?pt", scalars):
+    if label:
         proposal["rows"] = "jets"
-        proposal |= {"label": label} if label else {}
+        proposal["label"] = label
         proposal |= {"event": event} if (event := find(r"event(_?n\w+|_?id)?", scalars)) else {}
     return proposal

@@ -44,6 +44,10 @@ def _checked_identity(file: Any) -> str:
 def open_source(path: str, settings: InputSettings, level: Level | None) -> Source:
     with _open(path) as file:
         identity, name = _checked_identity(file), _tree_name(file, settings.tree)
+        runs = file["Runs"] if "Runs" in file else {}
+        skimmed_from = (
+            float(np.sum(runs["genEventSumw"].array())) if "genEventSumw" in runs else None
+        )
     version = str(place(path).stat().st_mtime_ns)
     tree, branches = _tree(path, name, identity, version)
     if not tree.num_entries:
@@ -60,7 +64,14 @@ def open_source(path: str, settings: InputSettings, level: Level | None) -> Sour
         size = 4 * tree.file.source.num_bytes * len(used) / len(branches)
     read = partial(_read, (path, name, identity, version), layout.settings)
     return Source(
-        path, identity, layout, read, tree.num_entries, size / tree.num_entries, tuple(branches)
+        path,
+        identity,
+        layout,
+        read,
+        tree.num_entries,
+        size / tree.num_entries,
+        tuple(branches),
+        sum_weights=skimmed_from if layout.settings.weight == "genWeight" else None,
     )
 
 

@@ -43,6 +43,8 @@ class Collection(Settings):
         given = {name for name in ("pt", "eta", "phi", "px", "py", "pz") if getattr(self, name)}
         if given not in ({"pt", "eta", "phi"}, {"px", "py", "pz"}):
             raise ValueError("give either pt, eta and phi, or px, py and pz")
+        if taken := sorted(self.extra.keys() & type(self).model_fields.keys()):
+            raise ValueError(f"extra: {taken[0]} is a standard field; choose another name")
         if self.status and not isinstance(self.pid, str):
             raise ValueError("status needs a pid branch too, to tell which particles are visible")
         return self
@@ -79,7 +81,7 @@ class InputSettings(Settings):
     units: Annotated[Literal["gev", "mev"], AnyCase] = "gev"
     """The unit of momenta, masses and missing ET."""
     weight: str | None = None
-    """The nominal event weight: a branch, or the name of a HepMC weight."""
+    """The nominal event weight: a branch, or the name of a HepMC weight; `null` for none."""
     variations: Annotated[dict[str, str] | None, _Names] = None
     """Weight variations, as `name: branch` or a list. By default, a HepMC file's named weights."""
     relative_variations: bool = False
@@ -117,4 +119,6 @@ class InputSettings(Settings):
 
     def completed(self, **found: Any) -> "InputSettings":
         """These settings, with what a reader `found` in place of whatever the user left out."""
-        return self.model_copy(update={k: v for k, v in found.items() if not getattr(self, k)})
+        # Saying `weight: null` asks for no weight.
+        given = {key for key in found if getattr(self, key)} | (self.model_fields_set & {"weight"})
+        return self.model_copy(update={k: v for k, v in found.items() if k not in given})

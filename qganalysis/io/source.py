@@ -47,6 +47,8 @@ class Source:
     contents: tuple[str, ...] = ()
     #: The entries at which a chunk may end, for formats that cannot start reading anywhere.
     boundaries: tuple[int, ...] | None = None
+    #: The sum of weights of the events from which these were skimmed, where the file says.
+    sum_weights: float | None = None
     #: An array rather than a file: it is read where it is, and never sent to workers.
     in_memory: bool = False
 

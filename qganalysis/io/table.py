@@ -199,7 +199,11 @@ class JetTable:
     def __str__(self) -> str:
         summary = self.summary
         labels = summary["labels"]
-        lines = [f"{summary['jets']:,} jets from {summary['events']:,} events in {self.folder}"]
+        files = sum(len(dataset.get("files", ())) for dataset in summary["datasets"].values())
+        of_files = f" of {files:,} files," * (files > 1)
+        lines = [
+            f"{summary['jets']:,} jets from {summary['events']:,} events{of_files} in {self.folder}"
+        ]
         if labels["quark_fraction"] is not None:
             lines.append(
                 f"labelled quark fraction {labels['quark_fraction']:.3f}, "

@@ -119,7 +119,11 @@ def _cluster(
     jets = anti_kt(particles, settings.radius, min(settings.count_pt, settings.pt[0]))
     counted = jets.event[jets.pt > settings.count_pt]
     columns["n_jets"] = np.bincount(counted, minlength=len(events)).astype(np.int16)
-    first, second = jets.of_rank(0), jets.of_rank(1)
+    # Only counted jets, or these columns would depend on where the pT window starts.
+    first, second = (
+        np.where(value_at(jets.pt, i) > settings.count_pt, i, -1)
+        for i in (jets.of_rank(0), jets.of_rank(1))
+    )
     for name, index in (("jet1", first), ("jet2", second)):
         columns[f"{name}_pt"] = value_at(jets.pt, index)
         columns[f"{name}_eta"] = value_at(jets.eta, index)

@@ -31,7 +31,7 @@ DEFINITION = (
 def _open_ended(window: Any) -> Any:
     if isinstance(window, int | float):
         return (window, math.inf)
-    if isinstance(window, list | tuple) and len(window) == 2 and window[1] is None:
+    if isinstance(window, list | tuple) and list(window[1:]) in ([], [None]) and window:
         return (window[0], math.inf)
     return window
 

@@ -17,7 +17,7 @@ from qganalysis.io.places import Place, copy
 from qganalysis.jets.particles import Array
 from qganalysis.processors.chunks import checkpoint_of
 from qganalysis.processors.histograms import for_storage, scaled_sums, to_histograms
-from qganalysis.processors.tally import scaled, summarise
+from qganalysis.processors.tally import remarks, scaled, summarise
 from qganalysis.provenance import ABOUT, stamp, write_record
 
 
@@ -43,13 +43,19 @@ def write_output(
     local, shared = staging
     own = {name: results[name][shift] for name in datasets}
     factors = {
-        name: _factor(name, datasets[name]["cross_section"], float(result["counts"]["sum_weights"]))
+        name: _factor(
+            name,
+            datasets[name]["cross_section"],
+            datasets[name].get("skimmed_from_weight") or float(result["counts"]["sum_weights"]),
+        )
         for name, result in own.items()
     }
     counts = accumulate(scaled(own[name]["counts"], factors[name]) for name in own)
     summary = summarise(counts)
     if not summary["jets"]:
         raise _nothing_selected(summary, counts["particles"], datasets)
+    if not summary["sum_weights2"]:
+        raise EmptySelectionError("every event weight is zero. Check `input.weight`.")
     sums = accumulate(scaled_sums(own[name]["sums"], factors[name]) for name in own)
 
     local.mkdir(parents=True, exist_ok=True)
@@ -92,7 +98,9 @@ def write_output(
         "variations": variations,
         "parts": [t.name for t in targets],
     }
-    write_record(local / "summary.json", {**stamp("jets"), **summary, **about, **contents})
+    notes = [*about["notes"], *remarks(summary, about["definition"]["level"], datasets)]
+    record = {**stamp("jets"), **summary, **about, **contents, "notes": notes}
+    write_record(local / "summary.json", record)
     return sums
 
 
@@ -140,7 +148,7 @@ def _nothing_selected(
     if not particles:
         return EmptySelectionError(
             f"{where}no jets, since none of the {summary['events']:,} events has a final-state "
-            "particle at this level. Use the other level."
+            "particle (status 1) at this level. Use the other level, or check the status codes."
         )
     steps = summary["cut_flow"][1:]
     failed = next(step["step"] for step in steps if not step["jets"])

@@ -1,8 +1,10 @@
 """From datasets to chunks: every file is opened and checked before any long work."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import awkward as ak
@@ -39,6 +41,8 @@ class Plan:
     #: Whether bad files are left out, and why each that could not be opened is.
     skips: bool
     skipped: dict[str, str]
+    #: Whether each file is read to its end.
+    whole_files: bool
 
 
 def plan(
@@ -54,8 +58,8 @@ def plan(
     given = {key: value for key, value in (shared or {}).items() if value is not None}
     skipped = {}
     for name, value in (("max_events", max_events), ("chunk_size", chunk_size)):
-        if value is not None and value < 1:
-            raise InputError(f"{name} must be at least 1, not {value}.")
+        if value is not None and (not isinstance(value, Integral) or value < 1):
+            raise InputError(f"{name} must be a whole number, at least 1, not {value}.")
     if isinstance(inputs, ak.Array):
         datasets = {"data": Dataset.parse({"files": "array", **given})}
         with reading("array"):
@@ -75,6 +79,10 @@ def plan(
                 skipped[path] = source
         require_every_dataset(datasets, {name for name in sources if sources[name]}, skipped)
 
+    for name, dataset in datasets.items():
+        _require_normalisation(
+            name, dataset, sources[name], max_events is not None or skip_bad_files
+        )
     everything = [source for listed in sources.values() for source in listed]
     _require_compatible(everything)
     named = [list(source.layout.settings.variations or ()) for source in everything]
@@ -94,10 +102,34 @@ def plan(
             for start, stop in entry_ranges(source, left, chunk_size):
                 chunks.append(Chunk(name, label, source, start, stop, variations))
             if left is not None and source is not listed[-1]:
-                left -= source.entries or sum(map(len, read_events(source, 0, left)))
+                # A bad file gives no events here, and is dealt with when its chunk runs.
+                with suppress(BadFileError):
+                    left -= source.entries or sum(map(len, read_events(source, 0, left)))
                 if left <= 0:
                     break
-    return Plan(datasets, sources, chunks, notes, skip_bad_files, skipped)
+    return Plan(datasets, sources, chunks, notes, skip_bad_files, skipped, max_events is None)
+
+
+def _require_normalisation(
+    name: str, dataset: Dataset, sources: list[Source], incomplete: bool
+) -> None:
+    weighted = {source.layout.settings.weight is not None: source.path for source in sources}
+    if len(weighted) > 1:
+        raise InputError(
+            f"{weighted[True]} has event weights and {weighted[False]} has none, so they cannot "
+            "be added. Make a dataset of each, with its cross section."
+        )
+    if dataset.cross_section is not None:
+        if dataset.sum_weights is None and sources[0].layout.settings.rows == "jets":
+            raise InputError(
+                f"dataset {name}: rows of jets do not say how many events were generated. "
+                "Give `sum_weights` with the cross section."
+            )
+        if dataset.sum_weights is not None and incomplete:
+            raise InputError(
+                f"dataset {name}: `sum_weights` is for all its events, "
+                "so none may be left out by max_events or skip_bad_files."
+            )
 
 
 def require_every_dataset(datasets: Iterable[str], left: set[str], skipped: dict[str, str]) -> None:
@@ -115,7 +147,7 @@ def _open_all(
     if len(files) <= _FEW_FILES:
         return [_open(processor, skips, None, file) for file in files]
     first = _open(processor, skips, None, files[0])
-    like = first if may_defer and isinstance(first, Source) else None
+    like = first if may_defer and isinstance(first, Source) and first.sum_weights is None else None
     batches = [files[at : at + _FEW_FILES] for at in range(1, len(files), _FEW_FILES)]
     opened = executor.map(partial(_open_several, processor, skips, like), batches, "Opening files")
     return [first, *(source for batch in opened for source in batch)]
@@ -155,6 +187,8 @@ def _read_when_opened(
 ) -> Iterator[Events]:
     source = root.open_source(path, settings, level)
     _require_compatible([like, source])
+    if (source.layout.settings.weight is None) != (like.layout.settings.weight is None):
+        raise InputError(f"only one of this file and {like.path} has event weights.")
     for bounds in entry_ranges(source, stop, None):
         yield from source.read(*bounds)
 

@@ -27,6 +27,7 @@ def process(
     *,
     label: str | None = None,
     cross_section: float | None = None,
+    sum_weights: float | None = None,
     workers: int | None = None,
     scheduler: Any = None,
     max_events: int | None = None,
@@ -42,9 +43,9 @@ def process(
     inputs
         A file, folder or glob, or a list of them; a dict of datasets or a coffea fileset; or an
         awkward array with a row per event.
-    label, cross_section
+    label, cross_section, sum_weights
         For plain files: one label for all jets ("quark", "gluon", "signal" or "background"),
-        and what the weights should sum to before any cut.
+        what the weights should sum to before any cut, and for a skim what they did sum to.
     workers, scheduler
         The number of local processes (by default one a core), or a Dask address or `Client`, or
         the `ClusterSettings` of a batch system as a dict.
@@ -62,7 +63,7 @@ def process(
     An interrupted run resumes from its finished chunks when it is started again.
     """
     processor = JetProcessor(**options)
-    shared = {"label": label, "cross_section": cross_section}
+    shared = {"label": label, "cross_section": cross_section, "sum_weights": sum_weights}
     with Executor(workers, scheduler, progress).connected() as executor:
         planned = plan(inputs, processor, executor, max_events, chunk_size, skip_bad_files, shared)
         return process_plan(planned, processor, place(output), executor)
@@ -186,11 +187,17 @@ def _run_chunk(processor: JetProcessor, skips: bool, work: tuple[Chunk, Place]) 
         return {"failures": [(chunk.source.path, str(error))]}
 
 
+def _skimmed_from(planned: Plan, dataset: str, skipped: dict[str, str]) -> float | None:
+    sums = [source.sum_weights for source in planned.sources[dataset] if source.path not in skipped]
+    return sum(filter(None, sums)) if all(sums) and planned.whole_files else None
+
+
 def _datasets(planned: Plan, skipped: dict[str, str]) -> dict[str, dict[str, Any]]:
     return {
         name: {
             "cross_section": dataset.cross_section,
             "label": dataset.label,
+            "skimmed_from_weight": dataset.sum_weights or _skimmed_from(planned, name, skipped),
             "files": [
                 {
                     "path": source.path,

@@ -91,3 +91,25 @@ def summarise(tally: Tally) -> dict[str, Any]:
             key: tally[key] for key in ("missing", "generators", "truth_rules", "dropped_particles")
         },
     }
+
+
+def remarks(
+    summary: Mapping[str, Any], level: str | None, datasets: Mapping[str, Any]
+) -> list[str]:
+    """What a user should know about the events that were read."""
+    notes, rules, labels = [], summary["truth_rules"], summary["labels"]
+    if not any(dataset.get("label") for dataset in datasets.values()):
+        if len(rules) > 1:
+            notes.append(
+                f"the files have different truth rules ({', '.join(rules)}), "
+                "so their labels differ in kind"
+            )
+        elif "none" not in rules and labels["unmatched"] == summary["jets"] >= 20:
+            notes.append(
+                "no jet matches a parton; if another branch holds them, name it in `input.truth`"
+            )
+        elif "given" in rules and labels["quark"] and not labels["gluon"]:
+            notes.append("no jet is labelled a gluon; check `input.label_codes`")
+    if level == "detector" and "jewel" in summary["generators"]:
+        notes.append("JEWEL's scattering centres, if any, are subtracted only at particle level")
+    return notes

@@ -24,6 +24,8 @@ class Sample(JetSettings):
     """Files, folders, globs, `.txt` lists, or one JSON or YAML fileset; from the card's folder."""
     cross_section: float | None = None
     """With `files`: what their weights sum to before any cut."""
+    sum_weights: float | None = None
+    """With `files` that are a skim: the sum of weights of the events before it."""
     label: str | None = None
     """With `files`: one label for all the jets (`quark`, `gluon`, `signal` or `background`)."""
     datasets: dict[str, Dataset] = {}
@@ -43,19 +45,19 @@ class Sample(JetSettings):
     def _one_source(self) -> Self:
         if bool(self.files) == bool(self.datasets):
             raise ValueError("give either `files` or `datasets`")
-        if self.datasets and (self.cross_section is not None or self.label):
+        if self.datasets and (self.cross_section or self.sum_weights or self.label):
             raise ValueError("with `datasets`, give each its own cross_section and label")
         return self
 
     def inputs(self, name: str, base: Path) -> dict[str, Dataset]:
         if len(self.files) == 1 and self.files[0].endswith((".json", ".yaml", ".yml")):
-            if self.cross_section is not None or self.label:
+            if self.cross_section or self.sum_weights or self.label:
                 raise InputError(
                     f"samples.{name}: give each dataset of a fileset its own "
                     "cross_section and label."
                 )
             return as_datasets(anchored(self.files[0], base))
-        own = self.model_dump(include={"files", "cross_section", "label"})
+        own = self.model_dump(include={"files", "cross_section", "sum_weights", "label"})
         datasets = self.datasets or {name: Dataset.parse(own, f"samples.{name}")}
         return {key: dataset.relative_to(base) for key, dataset in datasets.items()}
 
@@ -128,6 +130,13 @@ class Card(Settings):
     modifications: dict[str, ModificationEntry] = {}
     """Ratios between topic analyses, by name."""
 
+    @pydantic.field_validator("samples", mode="before")
+    @classmethod
+    def _just_files(cls, samples: Any) -> Any:
+        if not isinstance(samples, dict):
+            return samples
+        return {n: {"files": s} if isinstance(s, str | list) else s for n, s in samples.items()}
+
     @pydantic.field_validator("taggers", mode="before")
     @classmethod
     def _named_after_models(cls, taggers: Any) -> Any:
@@ -172,9 +181,7 @@ def read_card(path: Path) -> Card:
             f"{path}: a card is YAML with sections such as `samples:`; "
             "`qganalysis inspect` writes one to start from."
         )
-    return Card.parse(
-        {key: value for key, value in content.items() if value is not None}, str(path)
-    )
+    return Card.parse(content, str(path))
 
 
 def load_object(address: str, base: Path) -> Any:

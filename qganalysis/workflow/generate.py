@@ -100,7 +100,12 @@ def generate(
         generation = _generation_record(
             settings, chain, [results["batches"][n] for n, _ in batches]
         )
-        datasets = {settings.sample: {"cross_section": generation["cross_section_pb"]}}
+        datasets = {
+            settings.sample: {
+                "cross_section": generation["cross_section_pb"],
+                "label": None if job.label is None else settings.sample,
+            }
+        }
         for level, staging in staged.items():
             parts = [(settings.sample, job.checkpoint(staging, batch)) for batch in batches]
             kind = results["batches"][0]["constituents"][level]

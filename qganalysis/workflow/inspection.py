@@ -12,6 +12,7 @@ import yaml
 from qganalysis.errors import InputError
 from qganalysis.io.datasets import as_datasets
 from qganalysis.io.formats import open_source, read_events
+from qganalysis.io.mapped import UnitsError
 from qganalysis.io.ntuple import UnmappedError
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source
@@ -89,18 +90,29 @@ def _open(path: str, mapping: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
         if error.proposal is None:
             raise
         mapping = error.proposal | mapping
-    source = open_source(path, InputSettings.parse(mapping | {"label": None}))
-    if "label" in mapping:
-        as_column = InputSettings.parse(
-            mapping | {"label": None, "columns": {"code": mapping["label"]}}
-        )
-        if _first_events(open_source(path, as_column)).columns["code"].max() <= 1:
-            mapping["label_codes"] = "quark_is_1"
-    particles = _first_events(source).particles
-    # No collider makes typical events with a particle above 5 TeV.
-    if np.median(np.append(particles.pt, 0)[particles.hardest(particles.pt > 0)]) > 5000:
+    try:
+        particles = _trial(path, mapping | {"label": None}).particles
+    except UnitsError:
         mapping["units"] = "MeV"
+        particles = _trial(path, mapping | {"label": None}).particles
+    # A row is one jet if its momentum nearly all points one way.
+    total = np.hypot(*(particles.sum(component) for component in particles.momenta[:2]))
+    if np.median(total / np.maximum(particles.sum(particles.pt), 1e-9)) > 0.9:
+        mapping["rows"] = "jets"
+    else:
+        mapping = {
+            key: value for key, value in mapping.items() if key not in ("rows", "label", "event")
+        }
+    if "label" in mapping:
+        codes = _trial(
+            path, mapping | {"label": None, "columns": {"code": mapping["label"]}}
+        ).columns["code"]
+        mapping |= {"label_codes": "quark_is_1"} if codes.max() <= 1 else {}
     return open_source(path, InputSettings.parse(mapping)), mapping
+
+
+def _trial(path: str, mapping: dict[str, Any]) -> Events:
+    return _first_events(open_source(path, InputSettings.parse(mapping)))
 
 
 def _first_events(source: Source) -> Events:

@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from qganalysis.errors import InputError, UntrustworthyError, unknown_name
+from qganalysis.errors import BadFileError, InputError, UntrustworthyError, unknown_name
 from qganalysis.execution.executors import Executor
 from qganalysis.io.datasets import anchored
 from qganalysis.io.folder import is_whole, output_folder
+from qganalysis.io.formats import read_events
 from qganalysis.io.histogram_files import split_address
 from qganalysis.io.places import Location, Place, Remote, files_below, local_folder, place
 from qganalysis.io.table import JetTable
@@ -129,6 +130,13 @@ class _Analysis:
                 ),
                 processor,
             )
+        for name, (planned, processor) in plans.items():
+            # A few events show a cut on a column that is not there, or a faulty observable.
+            try:
+                with suppress(BadFileError):
+                    processor.select(next(read_events(planned.chunks[0].source, 0, 10)))
+            except InputError as error:
+                raise InputError(f"samples.{name}: {error}") from None
         for name, entry in self.card.topics.items():
             for given in (entry.a, entry.b):
                 source = self.source(given)

@@ -214,3 +214,9 @@ def test_unnamed_weights_are_variations_only_on_request(sherpa, process):
     assert "variations" not in process(sherpa).names
     jets = process(sherpa, input={"variations": {"again": "Weight.Weight[2]"}}).jets()
     assert ak.all(jets.variations.again == abs(jets.weight))
+
+
+def test_weighted_and_unweighted_files_are_not_added(sherpa, rewritten, process):
+    with pytest.raises(qg.InputError, match=r"has event weights and .* has none"):
+        process([sherpa, rewritten("plain.root", Event=None)])
+    assert process(sherpa, input={"weight": None}).summary["sum_weights"] == 62

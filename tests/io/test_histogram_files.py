@@ -27,6 +27,8 @@ AS_SAVED = {
     "old mac": lambda t: t.replace("\n", "\r"),
     "title": lambda t: "Multiplicities, 2024\nPYQUEN at 5.02 TeV,,,\n\n" + t,
     "empty rows": lambda t: t.replace("\n", "\n\n,,,\n"),
+    "other names for errors": lambda t: t.replace("dijet_error", "Uncertainty"),
+    "numpy's header": lambda t: t.replace("low", "# low"),
     "upper case": str.upper,
     "padded": lambda t: t.replace(",", " , "),
     "quoted with thousands": lambda t: t.replace("1250.5", '"1,250.5"'),
@@ -56,6 +58,8 @@ def test_csv_as_people_save_it(tmp_path, layout, saved):
         ("low,high,dijet\n0,1,5\n2,3,5\n", "line 3: .*does not continue"),
         ("low,high,dijet,Dijet\n0,1,5,5\n", "two columns"),
         ("photonjet,1,2,3\nother,1,2,3\n", "no histogram 'dijet'.*photonjet, other"),
+        ("low,high,dijet\n#DIV/0!,1,5\n1,2,5\n", "line 2, column 1"),
+        ("n,10,11,12,13\ndijet,5,9,4,1\n", "looks like bin positions"),
         ("nothing here\n", "no histograms found"),
     ],
 )

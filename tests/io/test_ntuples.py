@@ -255,3 +255,49 @@ def test_slices_combine_by_their_cross_sections(files, process):
     assert table.histogram("n_pf").sum(flow=True).variance == pytest.approx(ak.sum(jets.weight**2))
     with pytest.raises(qg.InputError, match="no cross section while others do"):
         process(datasets | {"high": files[2]}, input=MAPPING)
+
+
+def test_a_skim_is_normalised_by_the_events_before_it(samples, files, process):
+    path = samples / "events" / "pfnano.root"
+    with uproot.open(path) as file:
+        generated = ak.sum(file["Runs"]["genEventSumw"].array())
+    assert process(path, cross_section=7).jets().weight[0] == pytest.approx(7 / generated)
+    plain, skim = (
+        process(files, input=MAPPING, **options).jets().weight
+        for options in ({}, {"cross_section": 2, "sum_weights": 500})
+    )
+    np.testing.assert_allclose(skim, plain * 2 / 500)
+    with pytest.raises(qg.InputError, match="Give `sum_weights`"):
+        process(files, input=MAPPING | {"rows": "jets"}, cross_section=2)
+
+
+@pytest.mark.parametrize(
+    ("field", "factor", "message"),
+    [
+        ("p_pt", 1e3, "look like MeV"),
+        ("p_phi", 57.3, "in radians"),
+        ("w", 0, "every event weight is zero"),
+    ],
+)
+def test_implausible_values(tmp_path, process, field, factor, message):
+    branches = flat(random_events(7))
+    with pytest.raises(qg.InputError, match=message):
+        process(
+            write(tmp_path / "a.parquet", branches | {field: branches[field] * factor}),
+            input=MAPPING,
+        )
+
+
+def test_inspect_proposes_the_particles_of_events_and_not_their_jets(tmp_path):
+    events = random_events(8)
+    jets = {f"jet_{name}": events.particles[name][:, :2] for name in ("pt", "eta", "phi")}
+    tracks = {f"trk{name.capitalize()}": events.particles[name] for name in ("pt", "eta", "phi")}
+    path = write(
+        tmp_path / "a.parquet",
+        jets | tracks | {"mcEventWeight": events.weight, "label": np.ones(30)},
+    )
+    particles = {"pt": "trkPt", "eta": "trkEta", "phi": "trkPhi"}
+    assert qg.inspect(path).card["samples"]["a"]["input"] == {
+        "particles": particles,
+        "weight": "mcEventWeight",
+    }
