@@ -344,4 +344,6 @@ def main() -> None:
     except (InputError, UntrustworthyError) as error:
         is_input = isinstance(error, InputError)
         print(f"{'Error' if is_input else 'No trustworthy result'}: {error}", file=sys.stderr)
+        # A library that fails again while closing a lost connection has nothing to add.
+        sys.excepthook = lambda *_: None
         sys.exit(2 if is_input else 3)

@@ -14,7 +14,6 @@ from distributed import Client, default_client
 from threadpoolctl import threadpool_limits
 
 from qganalysis.errors import InputError, require_extra
-from qganalysis.execution.executors import ONE_THREAD
 from qganalysis.execution.settings import ClusterSettings
 from qganalysis.io.places import place
 from qganalysis.provenance import software
@@ -31,8 +30,6 @@ def batch_cluster(settings: ClusterSettings) -> Any:
     options = {"cores": settings.cores, "processes": settings.cores, "memory": settings.memory}
     options |= {"disk": "2GB"} if settings.system == "htcondor" else {}
     options |= settings.options
-    exports = [f"export {name}={value}" for name, value in ONE_THREAD.items()]
-    options["job_script_prologue"] = [*exports, *settings.options.get("job_script_prologue", ())]
     listening = {"host": settings.host, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     options["scheduler_options"] = listening | settings.options.get("scheduler_options", {})
     arguments = ["--no-dashboard", "--dashboard-address 127.0.0.1:0"]
@@ -146,7 +143,7 @@ def accumulate_on(
         # The items travel inside a closure each, since Dask would look for tasks within tuples.
         work = [partial(function, item) for item in items]
         # coffea's progress bar can follow only the default client.
-        status = options["status"] and client.scheduler.address == _default_address()
+        status = options["status"] and _is_default(client)
         executor = processor.DaskExecutor(client=client, retries=2, **{**options, "status": status})
         try:
             return executor(work, partial(_on_one_core, software()), None)[0]
@@ -159,11 +156,11 @@ def accumulate_on(
             ) from error
 
 
-def _default_address() -> str | None:
+def _is_default(client: Client) -> bool:
     try:
-        return default_client().scheduler.address
+        return default_client() is client
     except ValueError:
-        return None
+        return False
 
 
 def _on_one_core(expected: Mapping[str, str], work: Callable[[], Any]) -> Any:

@@ -7,13 +7,12 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import fsspec
 import pydantic
 
 from qganalysis.errors import InputError
 from qganalysis.io.formats import reading
 from qganalysis.io.hepmc import is_compressed_hepmc
-from qganalysis.io.places import Place, files_below, place
+from qganalysis.io.places import Place, files_below, matching, place
 from qganalysis.io.yaml_files import read_yaml
 from qganalysis.schema import AnyCase, Settings, one_or_many
 
@@ -117,9 +116,7 @@ def _expand(entry: str) -> list[str]:
         if path.is_dir():
             found = [str(file) for file in files_below(path).values() if _holds_events(file)]
         elif glob.has_magic(entry) and not path.exists():
-            system, pattern = fsspec.core.url_to_fs(str(path))
-            names = [name for name in system.glob(pattern) if system.isfile(name)]
-            found = names if isinstance(path, Path) else list(map(system.unstrip_protocol, names))
+            found = matching(path)
         elif entry.endswith(".txt") and isinstance(path, Path) and not _holds_events(path):
             lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
             listed = [anchored(line, path.parent) for line in lines if line and line[0] != "#"]

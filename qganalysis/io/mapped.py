@@ -228,7 +228,8 @@ class _Reader:
             fields["pt"], fields["eta"], fields["phi"] = momentum
         if (fields["pt"] < 0).any():
             raise InputError(f"branch {collection.pt!r} has negative values, so it is not a pT.")
-        if np.abs(fields["phi"]).max(initial=0) > 6.3:
+        # Some files keep a jet's φ continuous by letting it pass 2π a little.
+        if np.abs(fields["phi"]).max(initial=0) > 10:
             raise InputError(f"branch {collection.phi!r} goes beyond 2π; φ must be in radians.")
         if (energy := fields.pop("energy", None)) is not None and "mass" not in fields:
             size = fields["pt"] * np.cosh(np.clip(fields["eta"], -50, 50))

@@ -1,11 +1,13 @@
 """Paths that may be URLs, such as root://host//store/jets, reached through fsspec."""
 
+import glob
 import posixpath
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -48,7 +50,7 @@ class Remote:
 
     @property
     def parent(self) -> "Remote":
-        return Remote(posixpath.dirname(self.url))
+        return Remote(self.url.rpartition("/")[0])
 
     def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
         system, path = self._found
@@ -124,6 +126,25 @@ def files_below(folder: Place, hidden: bool = False) -> dict[str, Place]:
             inside = files_below(entry, hidden) if entry.is_dir() else {"": entry}
             found |= {f"{entry.name}/{name}".rstrip("/"): path for name, path in inside.items()}
     return found
+
+
+def matching(pattern: Place) -> list[str]:
+    """The files that match a glob."""
+    if isinstance(pattern, Path):
+        return [name for name in glob.glob(str(pattern), recursive=True) if Path(name).is_file()]  # noqa: PTH207
+
+    def expand(part: Remote) -> list[Remote]:
+        if not glob.has_magic(part.url):
+            return [part]
+        folders = (folder for folder in expand(part.parent) if folder.is_dir())
+        return [
+            entry
+            for folder in folders
+            for entry in folder.iterdir()
+            if fnmatchcase(entry.name, part.name)
+        ]
+
+    return [entry.url for entry in expand(pattern) if entry.is_file()]
 
 
 def remove(path: Place) -> None:

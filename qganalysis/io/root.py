@@ -44,7 +44,7 @@ def _checked_identity(file: Any) -> str:
 def open_source(path: str, settings: InputSettings, level: Level | None) -> Source:
     with _open(path) as file:
         identity, name = _checked_identity(file), _tree_name(file, settings.tree)
-        runs = file["Runs"] if "Runs" in file else {}
+        runs = file.get("Runs", {})
         skimmed_from = (
             float(np.sum(runs["genEventSumw"].array())) if "genEventSumw" in runs else None
         )

@@ -120,7 +120,7 @@ def test_batch_jobs_from_a_card(machines, demo_events, same_as_clean, tmp_path):
 def test_job_scripts_and_what_listens(system, line):
     with batch_cluster(ClusterSettings(system=system, memory="3GiB")) as cluster:
         assert line in cluster.job_script()
-        assert "export NUMBA_NUM_THREADS=1" in cluster.job_script()
+        assert "--nthreads 1" in cluster.job_script()
         assert {c.laddr.ip for c in psutil.Process().net_connections() if c.status == "LISTEN"} == {
             "127.0.0.1"
         }
