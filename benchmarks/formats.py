@@ -8,6 +8,7 @@ Inputs are the reference samples, repeated to a useful size. All times are CPU o
 import gzip
 import re
 import warnings
+from dataclasses import replace
 
 import awkward as ak
 import fastjet
@@ -68,7 +69,8 @@ def read_and_cluster(path, settings, jets):
     source = open_source(str(path), InputSettings.parse(settings), jets.level)
     for bounds in entry_ranges(source, None, None):
         for events in read_events(source, *bounds):
-            _cluster(events, jets, None)
+            # Ready-made jets are not clustered by `process`, but are here, as for the others.
+            _cluster(replace(events, ready_made=False), jets, None)
 
 
 def pyhepmc_loop(path):

@@ -17,6 +17,7 @@ from qganalysis.execution.executors import Executor
 from qganalysis.plotting.style import COLOURS, Album, legend_above, panels, points
 from qganalysis.provenance import write_record
 from qganalysis.topics.fit import fit_histograms
+from qganalysis.topics.kappas import Kappas
 from qganalysis.topics.settings import FitSettings
 
 OUTPUT = Path(__file__).parent.parent / "plots" / "calibration"
@@ -26,21 +27,23 @@ def outcome(job):
     """One row for each of the toy's two κ."""
     seed, family, method = job
     toy = well_filled_toy(seed) if family is None else never_levelling_toy(seed, family)
-    fit = fit_histograms(toy.a, toy.b, FitSettings(method=method, seed=seed % 2**31))
-    if fit.kappas is None:
+    limit = {"max_steps": 40_000} if method == "skewnormal" else {}
+    fit = fit_histograms(toy.a, toy.b, FitSettings(method=method, seed=seed % 2**31, **limit))
+    kappas = fit.kappas
+    if method == "skewnormal" and fit.estimate is not None:
+        kappas = Kappas(fit.estimate.kappa, fit.estimate.plateau)
+    if kappas is None:
         return []
     return [
         {
-            "key": (seed, k),
-            "family": toy.family,
-            "size": toy.size,
+            "converged": fit.kappas is not None,
             "residual": found.value - truth,
             "in_68": found.interval_68[0] <= truth <= found.interval_68[1],
             "in_95": found.interval_95[0] <= truth <= found.interval_95[1],
             "width_95": found.interval_95[1] - found.interval_95[0],
             "bound": fit.upper_bound_only[k],
         }
-        for k, (found, truth) in enumerate(zip(fit.kappas.intervals, toy.kappa, strict=True))
+        for k, (found, truth) in enumerate(zip(kappas.intervals, toy.kappa, strict=True))
         if family is not None or toy.well_filled[k]
     ]
 
@@ -90,22 +93,9 @@ def plot_limits(ax=None):
     return figure
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--toys", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=20270102)
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--output", type=Path, default=OUTPUT)
-    options = parser.parse_args()
-    executor = Executor(options.workers)
-    seeds = range(options.seed, options.seed + options.toys)
-
-    print(
-        "| Toys | Number | Refused | In 68% | In 95% | Median 95% width | RMS error | Bound only |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
+def coverage(seeds, executor):
     filled = executor.map(outcome, [(seed, None, "ratio") for seed in seeds])
-    record = {"seed": options.seed, "well filled": summarise("well filled, all", filled)}
+    record = {"well filled": summarise("well filled, all", filled)}
     for family in FAMILIES:
         own = [toy for seed, toy in zip(seeds, filled, strict=True) if FAMILIES[seed % 4] == family]
         record[f"well filled, {family}"] = summarise(f"well filled, {family}", own)
@@ -114,19 +104,48 @@ def main():
             outcome, [(seed, family, "ratio") for seed in seeds[: len(seeds) // 10]]
         )
         record[f"never level, {family}"] = summarise(f"never level, {family}", toys)
+    return record
 
-    # Only toys on which skewnormal passes its own checks count, which is in its favour.
-    shapes, wanted = [], max(options.toys // 25, 1)
-    while sum(map(bool, shapes)) < wanted:
-        more = seeds[len(shapes) :][: wanted - sum(map(bool, shapes))]
-        shapes += executor.map(outcome, [(seed, None, "skewnormal") for seed in more])
-    shared = [own for own, other in zip(filled, shapes, strict=False) if own and other]
-    record["skewnormal"] = summarise("well filled, by skewnormal", shapes)
-    record["shared"] = summarise("the same toys, by ratio", shared)
-    ratio = record["shared"]["rms"] / record["skewnormal"]["rms"]
-    print(f"\nRMS error of ratio over skewnormal on {len(shared)} shared toys: {ratio:.2f}")
+
+def comparison(seeds, executor):
+    """Both methods on the same toys: on all, and on those where skewnormal converged."""
+    seeds = seeds[: len(seeds) // 20]
+    results = {
+        m: executor.map(outcome, [(seed, None, m) for seed in seeds])
+        for m in ("ratio", "skewnormal")
+    }
+    shared = [k for k in range(len(seeds)) if all(toys[k] for toys in results.values())]
+    converged = [k for k in shared if results["skewnormal"][k][0]["converged"]]
+    record = {}
+    for name, chosen in (("shared toys", shared), ("where skewnormal converged", converged)):
+        both = {
+            m: summarise(f"{name}, by {m}", [toys[k] for k in chosen])
+            for m, toys in results.items()
+        }
+        record[name] = both | {"rms_ratio": both["ratio"]["rms"] / both["skewnormal"]["rms"]}
+    for name, found in record.items():
+        print(f"RMS error of ratio over skewnormal, {name}: {found['rms_ratio']:.2f}")
+    return record
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--toys", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=20270102)
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--only", choices=["coverage", "comparison"])
+    parser.add_argument("--output", type=Path, default=OUTPUT)
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.toys)
     Album(options.output).add("limits", plot_limits)
-    write_record(options.output / "calibration.json", record)
+    print(
+        "| Toys | Number | Refused | In 68% | In 95% | Median 95% width | RMS error | Bound only |"
+    )
+    print("|---|---|---|---|---|---|---|---|")
+    for study in (coverage, comparison):
+        if options.only in (None, study.__name__):
+            record = {"seed": options.seed, **study(seeds, Executor(options.workers))}
+            write_record(options.output / f"{study.__name__}.json", record)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,15 @@ def subtract_centres(particles: Particles, centres: Particles, limit: float) -> 
     for start, stop, n in zip(both.offsets[:-1], both.offsets[1:], particles.counts, strict=True):
         event = slice(start, stop)
         y, phi = rapidity[event], both.phi[event]
-        by_rapidity = n + np.argsort(y[n:])
-        pairs, distance2 = _near_pairs(y, phi, n, by_rapidity, limit)
-        _subtract(pt[event], m_delta[event], pairs, np.argsort(distance2))
+        # The nearest pairs use most centres up, so the far ones, which are many, are sought later.
+        for inner, outer in ((0, 0.4 * limit), (0.4 * limit, limit)):
+            left = np.flatnonzero((pt[event] > 0) | (m_delta[event] > 0))
+            sources, sinks = left[left < n], left[left >= n]
+            state = (pt[event] > 0) + 2 * (m_delta[event] > 0)
+            pairs, distance2 = _near_pairs(
+                y, phi, state, sources, sinks[np.argsort(y[sinks])], inner, outer
+            )
+            _subtract(pt[event], m_delta[event], pairs, np.argsort(distance2))
 
     left = pt > 0
     columns = {name: values[left] for name, values in both.columns.items()}
@@ -39,19 +45,24 @@ def subtract_centres(particles: Particles, centres: Particles, limit: float) -> 
 
 
 @kernel
-def _near_pairs(y: Array, phi: Array, n: int, centres: Array, limit: float) -> tuple[Array, Array]:
-    """Pairs within `limit`, each as ``particle * len(y) + centre``; `centres` rise in rapidity."""
-    centre_y, centre_phi = y[centres], phi[centres]
-    first = np.searchsorted(centre_y, y[:n] - limit)
-    last = np.searchsorted(centre_y, y[:n] + limit)
+def _near_pairs(
+    y: Array, phi: Array, state: Array, particles: Array, centres: Array, inner: float, outer: float
+) -> tuple[Array, Array]:
+    """Pairs in that range of distance, each as ``particle * len(y) + centre``.
+
+    `centres` rise in rapidity. The bits of `state` say who has pT, and who has m_δ, left to give.
+    """
+    centre_y, centre_phi, centre_state = y[centres], phi[centres], state[centres]
+    first = np.searchsorted(centre_y, y[particles] - outer)
+    last = np.searchsorted(centre_y, y[particles] + outer)
     most = (last - first).sum() + 1
     pairs, distance2, count = np.empty(most, np.int64), np.empty(most), 0
-    for i in range(n):
-        for k in range(first[i], last[i]):
+    for at, i in enumerate(particles):
+        for k in range(first[at], last[at]):
             dphi = abs(phi[i] - centre_phi[k])
-            distance2[count] = (y[i] - centre_y[k]) ** 2 + min(dphi, 2 * math.pi - dphi) ** 2
-            pairs[count] = i * len(y) + centres[k]
-            count += distance2[count] < limit**2
+            gap = (y[i] - centre_y[k]) ** 2 + min(dphi, 2 * math.pi - dphi) ** 2
+            distance2[count], pairs[count] = gap, i * len(y) + centres[k]
+            count += (inner**2 <= gap) & (gap < outer**2) & (state[i] & centre_state[k] != 0)
     return pairs[:count], distance2[:count]
 
 

@@ -12,8 +12,8 @@ from qganalysis.jit import kernel
 from qganalysis.topics.convergence import MAX_RHAT, MIN_ESS, diagnose
 
 ENSEMBLES = 4
-#: Enough rounds that each walker, and not only their number, has to decorrelate.
-ESS_PER_WALKER = 8
+#: So that a short run cannot pass on the number of its walkers alone; waived after a long one.
+ESS_PER_WALKER, _LONG_RUN = 8, 40_000
 _KEPT_STEPS = 100
 
 Function = Callable[[Array], Array]
@@ -144,7 +144,7 @@ def sample_until_converged(
             watched.append(watch(state.coords))
             steps.append(done)
         chains = _chains(np.array(thetas), np.array(watched), np.array(steps), done // 2)
-        wanted = max(MIN_ESS, ESS_PER_WALKER * len(start))
+        wanted = max(MIN_ESS, ESS_PER_WALKER * len(start) * (done < _LONG_RUN))
         if (chains.converged and chains.ess > wanted) or done >= max_steps:
             return chains
         goal = min(int(done * np.clip(1.1 * wanted / max(chains.ess, 1), 1.2, 1.6)) + 1, max_steps)

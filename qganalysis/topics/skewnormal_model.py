@@ -137,6 +137,8 @@ def _shares(walker: Array, nodes: Array, tables: Array, part: Array, out: Array)
         b = walker[4 * count - 1 + k] if k < count - 1 else rest_b
         rest_a, rest_b = rest_a - a, rest_b - b
         allowed = abs(mu) <= LIMITS[0, 1] and LIMITS[1, 0] <= sigma <= LIMITS[1, 1]
+        # The components' order is fixed, or walkers that number them differently could not mix.
+        allowed &= k == 0 or walker[3 * k] >= walker[3 * k - 3]
         if not (allowed and abs(skew) <= LIMITS[2, 1] and a >= 0 and b >= 0):
             return -math.inf
         log_prior += math.log(stretch / narrowing)
@@ -177,6 +179,9 @@ def bin_shares(walkers: Array, nodes: Array, tables: Array) -> Array:
 
 def to_walker(theta: Array) -> Array:
     """Rows of (μ, σ, s, α_A, α_B) as a walker."""
+    theta = theta[
+        np.argsort(theta[:, 0] + theta[:, 1] * _ROOT_2_OVER_PI * np.sin(np.arctan(theta[:, 2])))
+    ]
     mu, sigma, skew = theta[:, :3].T
     shift = _ROOT_2_OVER_PI * skew / np.sqrt(1 + skew**2)
     shapes = np.stack([mu + sigma * shift, sigma * np.sqrt(1 - shift**2), np.arcsinh(skew)], axis=1)

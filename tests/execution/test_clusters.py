@@ -58,13 +58,17 @@ def test_workers_with_other_code_or_without_the_disk_are_refused_first(
 
 def test_a_client_with_a_users_observable_a_tagger_and_topic_bins(tables, demo_events, process):
     @qg.observable(hist.axis.Regular(4, 0, 4))
-    def threads(jets):
+    def thread_count(jets):
         return np.full(
             len(jets), max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
         )
 
     tagger = qg.train(tables, model="mlp", epochs=1, cuts="entry < 3000", progress=False).tagger
-    options = {"observables": [threads, tagger.observable()], "max_events": 2000, "chunk_size": 700}
+    options = {
+        "observables": [thread_count, tagger.observable()],
+        "max_events": 2000,
+        "chunk_size": 700,
+    }
     bins = {"bins": {"pt": [200, 225, 260]}, "demix": [], "progress": False}
     many = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
     with (
@@ -79,14 +83,14 @@ def test_a_client_with_a_users_observable_a_tagger_and_topic_bins(tables, demo_e
     ):
         there = process(
             demo_events / "dijet.root", scheduler=client, workers=None, **options
-        ).columns("score", "threads")
+        ).columns("score", "thread_count")
         fitted = qg.fit_topics(*tables, scheduler=client, **bins)
     np.testing.assert_allclose(
         there["score"],
         process(demo_events / "dijet.root", **options).columns("score")["score"],
         atol=1e-6,
     )
-    assert there["threads"].max() == 1
+    assert there["thread_count"].max() == 1
     assert str(fitted) == str(qg.fit_topics(*tables, workers=1, **bins))
 
 
