@@ -277,7 +277,7 @@ def calibrate(
     ] = None,
     tagger: Annotated[str | None, Option(help="The column to calibrate. [default: score]")] = None,
     observable: Annotated[
-        str | None, Option(help="The column to fit, or cwola. [default: n_pf]")
+        str | None, Option(help="To fit. [default: a score itself, else n_pf]")
     ] = None,
     bins: Bins = None,
     cuts: Cuts = None,

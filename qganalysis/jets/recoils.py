@@ -25,8 +25,8 @@ def subtract_centres(particles: Particles, centres: Particles, limit: float) -> 
         y, phi = rapidity[event], both.phi[event]
         # The nearest pairs use most centres up, so the far ones, which are many, are sought later.
         for inner, outer in ((0, 0.4 * limit), (0.4 * limit, limit)):
-            left = np.flatnonzero((pt[event] > 0) | (m_delta[event] > 0))
-            sources, sinks = left[left < n], left[left >= n]
+            live = np.flatnonzero((pt[event] > 0) | (m_delta[event] > 0))
+            sources, sinks = live[live < n], live[live >= n]
             state = (pt[event] > 0) + 2 * (m_delta[event] > 0)
             pairs, distance2 = _near_pairs(
                 y, phi, state, sources, sinks[np.argsort(y[sinks])], inner, outer

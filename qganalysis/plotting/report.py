@@ -64,7 +64,7 @@ def _interval(stored: Mapping[str, Any] | None) -> str:
     if stored is None or stored["value"] is None:
         return "–"
     found = Interval(stored["value"], stored["error"], stored["interval_68"], stored["interval_95"])
-    return f"{found}" + " (upper bound)" * bool(stored.get("upper_bound_only"))
+    return f"{found}" + "\nupper bound only" * bool(stored.get("upper_bound_only"))
 
 
 def _number(value: float | None, form: str) -> str:

@@ -91,11 +91,11 @@ class RatioFit:
                 self.settings.max_steps,
                 self.rng,
             )
-            picked = self.rng.choice(chains.theta, round(DRAWS * weights[name]))
+            picked = self.rng.choice(chains.theta, int(DRAWS * weights[name]) + 1)
             all_chains.append(chains)
             curves.append(model.curves(picked, matrix))
 
-        u = self.rng.permutation(np.concatenate(curves))
+        u = self.rng.permutation(np.concatenate(curves))[:DRAWS]
         # The binomial fit takes each sample's total as known, though it is the sum of these very
         # bins. Normalising each draw again, with its bin totals resampled, removes that freedom.
         totals = self.counts.n.sum(axis=0) / dispersion

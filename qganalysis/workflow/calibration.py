@@ -64,6 +64,14 @@ def calibrate(
             f"{settings.tagger} differs between the tables; score them all with one tagger."
         )
 
+    # A score's ends are purer than the multiplicity's, so it gives the less biased fractions.
+    if (
+        settings.observable is None
+        and not settings.learn
+        and shared.get(settings.tagger, {}).get("kind") == "learned"
+    ):
+        settings = settings.model_copy(update={"observable": settings.tagger})
+
     with ExitStack() as stack:
         if output is not None:
             staging = stack.enter_context(

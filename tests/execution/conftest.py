@@ -131,8 +131,8 @@ def machines(tmp_path, installed):
 
 @pytest.fixture(scope="session")
 def job():
-    """Options that make twenty-four chunks."""
-    return ("--max-events", 12_000, "--chunk-size", 500, "--cross-section", 5)
+    """Options that make sixty chunks."""
+    return ("--max-events", 12_000, "--chunk-size", 200, "--cross-section", 5)
 
 
 @pytest.fixture(scope="session")

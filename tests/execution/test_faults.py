@@ -1,5 +1,6 @@
 """Real processes are killed or starved, and the result is compared with a clean run's."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -58,13 +59,18 @@ def test_a_killed_client_resumes_and_a_second_run_is_kept_out(
     assert not list(out.glob("[!.]*"))
 
     damaged, *finished = checkpoints(out).items()
-    assert len(finished) < 23
-    folder = out / ".qganalysis-jets.partial" / ".checkpoints"
-    (folder / damaged[0]).write_bytes(b"torn")
-    client = machines.client(*arguments)
-    machines.wait_for(lambda: len(checkpoints(out)) == 24)
-    assert set(finished) <= set(checkpoints(out).items())
+    (out / ".qganalysis-jets.partial" / ".checkpoints" / damaged[0]).write_bytes(b"torn")
+    client, latest = machines.client(*arguments), {}
+
+    def has_ended():
+        with contextlib.suppress(FileNotFoundError):
+            latest.update(checkpoints(out))
+        return client.poll() is not None
+
+    machines.wait_for(has_ended)
     machines.finish(client)
+    assert set(finished) < set(latest.items()), "only unfinished chunks should be run"
+    assert latest[damaged[0]] != damaged[1]
     same_as_clean(out)
 
 

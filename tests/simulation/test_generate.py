@@ -1,5 +1,6 @@
 """`generate`, with the real programs."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -129,15 +130,14 @@ def test_an_interrupted_run_keeps_its_batches(generate, tmp_path):
             assert first.poll() is None
             time.sleep(0.02)
         first.send_signal(signal.SIGINT)
-    kept = notes[0].with_suffix("")
-    size = kept.stat().st_size
     assert not (tmp_path / "out" / "detector" / "summary.json").exists()
-    (tmp_path / "witness").hardlink_to(kept)
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as second:
-        while len(list(kept.parent.glob("*.json"))) < 2 and second.poll() is None:
-            same_file = kept.samefile(tmp_path / "witness")
-            time.sleep(0.02)
-    assert (second.returncode, same_file, size > 0) == (0, True, True)
+    # A mark that only the kept batch can carry into the result.
+    notes[0].write_text(json.dumps(json.loads(notes[0].read_text()) | {"seed": -1}))
+    subprocess.run(command, check=True, capture_output=True)
+    assert (
+        qg.JetTable.open(tmp_path / "out" / "particle").summary["generation"]["batch_seeds"][0]
+        == -1
+    )
     assert rows(qg.JetTable.open(tmp_path / "out" / "detector")).equals(
         rows(generate("znunu", events=2000)["detector"])
     )
