@@ -165,7 +165,9 @@ def test_calibration_closes_and_correctionlib_reads_its_scale_factors(mix, tmp_p
     down, nominal, up = (
         correction.evaluate(s, "quark70", "quark", 240.0) for s in ("down", "nominal", "up")
     )
-    assert nominal == found.scale_factor("quark70", "quark", (225, 260)).value
+    # correctionlib's JSON parser may round the last digit.
+    expected = found.scale_factor("quark70", "quark", (225, 260)).value
+    assert nominal == pytest.approx(expected, rel=1e-12)
     # Both are the same jets in other proportions.
     assert down < nominal < up
     assert nominal == pytest.approx(1, abs=1.5 * (up - down))
