@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
+import scipy.linalg  # noqa: F401 (numba would load its BLAS too late for the thread limit)
 from coffea import processor
 from distributed import Client, default_client
 from threadpoolctl import threadpool_limits

@@ -12,7 +12,7 @@ from qganalysis.topics.estimate import DRAWS, Estimate, Goodness, poisson_devian
 from qganalysis.topics.sampling import ENSEMBLES, sample_fixed, sample_until_converged, scatter
 from qganalysis.topics.settings import FitSettings
 
-STARTS, POLISHED = 80, 6
+STARTS, HOPS, POLISHED = 80, 48, 6
 #: The thesis's schedule: walkers, steps, and the steps discarded.
 THESIS = (100, 35_000, 30_000)
 
@@ -23,11 +23,9 @@ class SkewNormalFit:
     def __init__(self, counts: Counts, settings: FitSettings, rng: np.random.Generator):
         self.counts, self.settings, self.rng = counts, settings, rng
         self.nodes = _quadrature(counts)
-        found = sorted(
-            (self._minimise(self._start(), 0) for _ in range(STARTS)), key=lambda m: m[0]
-        )
-        # The valleys are long and flat, and a quick descent stops short of their ends.
-        found[:POLISHED] = [self._minimise(theta, 2) for _, theta in found[:POLISHED]]
+        found = self._descend([self._start() for _ in range(STARTS)])
+        # Few random starts reach the best minimum; its rivals differ from it by one component.
+        found += self._descend([self._hop(found[hop % 3][1]) for hop in range(HOPS)])
         found.sort(key=lambda m: m[0])
         self.deviances = np.array([deviance for deviance, _ in found])
         self.best = model.to_walker(found[0][1])
@@ -71,7 +69,7 @@ class SkewNormalFit:
         kappa = self._kappas(shares[:, :, counts.fitted])
         gaps = self.deviances - self.deviances[0]
         details = {
-            "starts": STARTS,
+            "starts": STARTS + HOPS,
             "starts_at_best_minimum": int((gaps < 0.5).sum()),
             "deviance_gap_to_next_minimum": gaps[gaps >= 0.5].min(initial=np.inf),
         }
@@ -99,6 +97,19 @@ class SkewNormalFit:
         mu = np.clip(mean - 0.8 * sigma * skew / np.hypot(1, skew), -3.9, 3.9)
         inside = (self.counts.n / self.counts.exposure).sum(axis=1)
         return np.column_stack([mu, sigma, skew, np.tile(inside / count, (count, 1))])
+
+    def _hop(self, minimum: Array) -> Array:
+        """A minimum with one of its components drawn afresh, and small."""
+        start = minimum.copy()
+        start[self.rng.integers(len(start))] = self._start()[0] * [1, 1, 1, 0.3, 0.3]
+        return start
+
+    def _descend(self, starts: list[Array]) -> list[tuple[float, Array]]:
+        """The minimum below each start, lowest first."""
+        found = sorted((self._minimise(start, 0) for start in starts), key=lambda m: m[0])
+        # The valleys are long and flat, and a quick descent stops short of their ends.
+        found[:POLISHED] = [self._minimise(theta, 2) for _, theta in found[:POLISHED]]
+        return sorted(found, key=lambda m: m[0])
 
     def _minimise(self, start: Array, strategy: int) -> tuple[float, Array]:
         data = (self.nodes, self.counts.n, self.counts.exposure, model.TABLES)

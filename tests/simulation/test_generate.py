@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -125,7 +126,9 @@ def test_an_interrupted_run_keeps_its_batches(generate, tmp_path):
         "-o",
         tmp_path / "out",
     ]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as first:
+    # A test run that was started in the background would pass on its deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, preexec_fn=listen) as first:
         while not (notes := list(tmp_path.glob("out/detector/.*.partial/.checkpoints/*.json"))):
             assert first.poll() is None
             time.sleep(0.02)
