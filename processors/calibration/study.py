@@ -34,7 +34,7 @@ def sherpa_jets(work: Path, quick: bool) -> ak.Array:
         folder = work / f"sherpa_{sample}"
         if not (folder / "detector" / "summary.json").exists():
             size = (
-                {"events": 2500, "parton_cut": 1, "pt": (200, 300)}
+                {"events": 5000, "parton_cut": 1}
                 if quick
                 else {"events": events, "parton_cut": 0.85}
             )
