@@ -38,12 +38,36 @@ def speed(events):
             f"{stock_seconds / seconds:.2f} times that (target: 1.5)",
             flush=True,
         )
-    theirs = qg.process(stock, SCRATCH / "stock", selection="dijet", pt=180).columns(*NAMES)
-    ours = qg.JetTable.open(SCRATCH / "generated" / "detector").columns(*NAMES)
-    print(
-        "Kolmogorov-Smirnov p against the stock card:",
-        *(f"{n} {stats.ks_2samp(theirs[n], ours[n]).pvalue:.2f}" for n in NAMES),
-    )
+    compare(stock, SCRATCH / "generated")
+
+
+def response(detector, particle):
+    """Detector minus particle level, for each event's leading jet."""
+    seen, true = (table.columns("event", "rank", *NAMES) for table in (detector, particle))
+    seen, true = ({name: c[name][c["rank"] == 0] for name in c} for c in (seen, true))
+    _, i, j = np.intersect1d(seen["event"], true["event"], return_indices=True)
+    return {name: seen[name][i] - true[name][j] for name in NAMES}
+
+
+def compare(stock, generated):
+    """The two have other events, so the detector's response is the sharper test of the card."""
+    levels = ("detector", "particle")
+    theirs = [
+        qg.process(stock, SCRATCH / f"stock_{level}", selection="dijet", pt=180, level=level)
+        for level in levels
+    ]
+    ours = [qg.JetTable.open(generated / level) for level in levels]
+    for what, a, b in (
+        *(
+            (f"{level} level", x.columns(*NAMES), y.columns(*NAMES))
+            for level, x, y in zip(levels, theirs, ours, strict=True)
+        ),
+        ("response", response(*theirs), response(*ours)),
+    ):
+        print(
+            f"Kolmogorov-Smirnov p against the stock card, {what}:",
+            *(f"{n} {stats.ks_2samp(a[n], b[n]).pvalue:.2f}" for n in NAMES),
+        )
 
 
 def bias(events, low=200, high=250, loosest=0.55):

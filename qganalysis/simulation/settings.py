@@ -31,7 +31,7 @@ class GenerationSettings(Settings):
     """The centre-of-mass energy in GeV."""
     mpi: bool = False
     """Whether to simulate multiple parton interactions."""
-    parton_cut: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.7
+    parton_cut: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.6
     """The cut on the hard process's pT, as a fraction of the lowest jet pT."""
     keep_events: bool = False
     """Whether to keep Delphes's ROOT files, in `events/`."""
