@@ -59,7 +59,7 @@ class _Block(nn.Module):
 
 
 class PairNet(Network):
-    recipe = Recipe(3e-3, 512, jets_seen=3.2e6, most_epochs=24, weight_decay=0.25, muon_factor=5)
+    recipe = Recipe(3e-3, 512, jets_seen=4.8e6, most_epochs=36, weight_decay=0.3, muon_factor=5)
 
     def __init__(self, kinematics: bool, width: int = 32, heads: int = 4, blocks: int = 2):
         super().__init__()
