@@ -23,6 +23,7 @@ topics:
     b: dijet
     observable: n_pf
     demix: [shape, fragmentation, mass, zg]
+    components: 3   # of the skewnormal cross-check; these jets leave a fourth spare, which stalls its chains
   pyquen_pp: &pyquen
     a: pyquen_pp_photonjet.root:n_pf
     b: pyquen_pp_dijet.root:n_pf
