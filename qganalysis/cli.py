@@ -314,6 +314,9 @@ def generate(
     keep_events: Annotated[
         bool, Option("--keep-events", help="Keep Delphes's ROOT files.")
     ] = False,
+    reuse: Annotated[
+        bool, Option("--reuse", help="Keep a finished sample that has these settings.")
+    ] = False,
     workers: Workers = None,
     more: More = None,
 ) -> None:
@@ -328,10 +331,10 @@ def export(
 ) -> None:
     """Export a tagger to ONNX, or a topic analysis to HEPData."""
     if (folder / "topics.json").exists():
-        output = qg.export_hepdata(folder, output)
+        print(f"Wrote {qg.export_hepdata(folder, output)}")
     else:
         qg.load_tagger(folder).export_onnx(output)
-    print(f"Wrote {output}")
+        print(f"Wrote {output}")
 
 
 def main() -> None:

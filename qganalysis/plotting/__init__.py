@@ -1,1 +1,5 @@
-"""Results in, figures out. Each function draws on the axis it is given, and returns its figure."""
+"""Results in, figures out. Each `plot_` function takes an axis, or makes one, and returns its figure."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

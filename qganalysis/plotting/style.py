@@ -1,6 +1,6 @@
 """The look of the figures, and writing them to files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ from qganalysis.schema import file_name
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 QUARK, GLUON, SAMPLE_A, SAMPLE_B = COLOURS[:4]
 LINES = ("-", "--", "-.", ":")
+#: What a curve is called: a name, or a pair such as ("LoLa", "detector").
+Key = str | tuple[str, str]
 #: Only fonts and ticks: no figure carries an experiment's name unless you add it.
 STYLES = {"default": "ROOT", "atlas": "ATLAS", "cms": "CMS", "alice": "ALICE", "lhcb": "LHCb2"}
 _SIZES = {
@@ -97,7 +99,8 @@ def panels(
         width, height = plt.rcParams["figure.figsize"]
         size = (
             width * (1 if columns == 1 else 0.75 * columns),
-            height * (0.72 * rows if rows > 1 and not heights else 1 + 0.15 * (rows - 1)),
+            height
+            * (0.72 * rows if rows > 1 and not heights else max(1, 0.5 * rows, 0.85 + 0.15 * rows)),
         )
         figure, axes = plt.subplots(
             rows,
@@ -121,6 +124,20 @@ def panels(
 def plain(text: str) -> str:
     """A user's name as it was typed: not mathtext, and not hidden from a legend by a leading _."""
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def looks(keys: Collection[Key]) -> list[dict[str, Any]]:
+    """Each curve's label, colour and line. In a pair, the first part picks the colour."""
+    pairs = [key if isinstance(key, tuple) else (key, key) for key in keys]
+    firsts, seconds = (list(dict.fromkeys(part)) for part in zip(*pairs, strict=True))
+    return [
+        {
+            "label": plain(", ".join(key) if isinstance(key, tuple) else key),
+            "colour": COLOURS[firsts.index(first) % len(COLOURS)],
+            "line": LINES[seconds.index(second) % len(LINES)],
+        }
+        for key, (first, second) in zip(keys, pairs, strict=True)
+    ]
 
 
 def axis_labels(label: str, default_y: str = "Density per jet") -> tuple[str, str]:
@@ -199,6 +216,12 @@ def legend_above(ax: Any, columns: int = 2, **options: Any) -> None:
         alignment="left",
         **options,
     )
+
+
+def shared_legend(figure: Any, ax: Any, most_columns: int = 4) -> None:
+    handles, names = ax.get_legend_handles_labels()
+    place = "outside upper center" if figure.get_layout_engine() else "upper center"
+    figure.legend(handles, names, loc=place, ncols=min(len(names), most_columns), fontsize="medium")
 
 
 def filled_range(edges: Array, densities: list[Array], tail: float = 1e-3) -> tuple[float, float]:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qganalysis.plotting.jets import shared_legend
+from qganalysis.plotting.curves import plot_roc, plot_significance
 from qganalysis.plotting.style import (
-    COLOURS,
     GLUON,
     LINES,
     QUARK,
@@ -17,11 +16,10 @@ from qganalysis.plotting.style import (
     legend_above,
     panels,
     plain,
+    shared_legend,
 )
 from qganalysis.taggers.matrix import Matrix
 from qganalysis.taggers.metrics import (
-    EFFICIENCIES,
-    Performance,
     efficiency_in_bins,
     most_like_own_class,
 )
@@ -29,47 +27,6 @@ from qganalysis.taggers.settings import FEATURE_SETS
 from qganalysis.taggers.training import Training
 
 _CLASSES = ((1, "Quark", QUARK), (0, "Gluon", GLUON))
-
-
-def _curves(
-    curves: Mapping[str, Performance], quantity: str, power: float, ax: Any
-) -> tuple[Any, Any, str, str]:
-    figure, (ax,) = panels(ax)
-    for k, (name, result) in enumerate(curves.items()):
-        # Where only a few background jets pass, the curve is noise.
-        values = np.where(result.relative_error < 0.25, getattr(result, quantity), np.nan)
-        error, colour = power * values * result.relative_error, COLOURS[k % len(COLOURS)]
-        label = f"{plain(name)} (AUC {result.auc:.3f})"
-        ax.plot(EFFICIENCIES, values, LINES[k % len(LINES)], color=colour, label=label)
-        ax.fill_between(
-            EFFICIENCIES, values - error, values + error, color=colour, alpha=0.2, linewidth=0
-        )
-    signal = next(iter(curves.values())).signal
-    ax.set(xlabel=rf"{signal.capitalize()} efficiency $\varepsilon_{signal[0]}$", xlim=(0, 1))
-    legend_above(ax, 2 if max(map(len, curves)) < 16 else 1)
-    return figure, ax, signal, "gluon" if signal == "quark" else "quark"
-
-
-def plot_roc(curves: Mapping[str, Performance], ax: Any = None) -> Any:
-    """Background rejection against signal efficiency, with bands of one standard error."""
-    figure, ax, _, background = _curves(curves, "rejection", 1, ax)
-    ax.set(
-        ylabel=rf"{background.capitalize()} rejection $1 / \varepsilon_{background[0]}$",
-        yscale="log",
-        ylim=(1, None),
-    )
-    return figure
-
-
-def plot_significance(curves: Mapping[str, Performance], ax: Any = None) -> Any:
-    """Significance improvement against signal efficiency."""
-    figure, ax, signal, background = _curves(curves, "significance", 0.5, ax)
-    ax.axhline(1, color="grey", linewidth=0.8)
-    ax.set_ylabel(
-        rf"Significance improvement $\varepsilon_{signal[0]} / "
-        rf"\sqrt{{\varepsilon_{background[0]}}}$"
-    )
-    return figure
 
 
 def _density(
@@ -221,8 +178,12 @@ def plot_matrix(matrix: Matrix, ax: Any = None) -> Any:
 def draw_training(training: Training, album: Album) -> None:
     model = training.tagger.settings.model
     curves = {model: training.performance, "n_pf": training.baseline}
-    album.add("roc", plot_roc, curves)
-    album.add("significance", plot_significance, curves)
+    names = None
+    if training.tagger.settings.classes == "samples":
+        order = 1 if training.performance.signal == "quark" else -1
+        names = [name for _, name, _ in _class_names(training)][::order]
+    album.add("roc", plot_roc, curves, names)
+    album.add("significance", plot_significance, curves, names)
     album.add("scores", plot_scores, training)
     album.add("efficiency", plot_efficiency, training)
     album.add("sculpting", plot_sculpting, {model: training})

@@ -12,7 +12,7 @@ from qganalysis.errors import InputError
 from qganalysis.provenance import digest
 from qganalysis.simulation.programs import CARDS, CrashError, Program
 from qganalysis.simulation.samples import SAMPLES, pythia_card, sherpa_card
-from qganalysis.simulation.settings import GenerationSettings
+from qganalysis.simulation.settings import STOCK_DETECTORS, GenerationSettings
 
 _PYTHIA_SEEDS = 900_000_000
 _NUMBER = r"([-+.\deE]+)"
@@ -43,7 +43,7 @@ class Chain:
             card = write(SAMPLES[settings.sample], settings.energy, parton_pt, settings.mpi)
         if settings.generator_card is not None:
             card += _text(settings.generator_card) + "\n"
-        if settings.detector.lower() not in ("atlas", "cms"):
+        if settings.detector.lower() not in STOCK_DETECTORS:
             own = Path(settings.detector)
             return cls(delphes, sherpa, card, _text(own), own.resolve().parent, settings.seed)
         lean = _text(CARDS / "lean.tcl").replace("@HARD_STATUS@", "3" if is_sherpa else "23")

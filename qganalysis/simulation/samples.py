@@ -48,12 +48,13 @@ SAMPLES = {
     ),
     "dijet": Sample("dijet", _on("HardQCD", "all"), ("93 93 -> 93 93",)),
     "photonjet": Sample("photonjet", _on("PromptPhoton", "qg2qgamma", "qqbar2ggamma")),
-    # The Higgs boson decays through ZZ to neutrinos, since Delphes would see a stable one.
+    # The Higgs boson decays to neutrinos, since Delphes would see a stable one. Pythia takes the
+    # production rate from the gg channel, so that stays, closed and 0.1% of the width.
     "hinv": Sample(
         "monojet",
         (
             *_on("HiggsSM", "gg2Hg(l:t)", "qg2Hq(l:t)", "qqbar2Hg(l:t)"),
-            *("25:m0 = 125", "25:onMode = off", "25:onIfMatch = 23 23", *_NEUTRINOS),
+            *("25:m0 = 125", "25:oneChannel = 0 1. 0 21 21", "25:addChannel = 1 100. 100 12 -12"),
         ),
     ),
     "znunu": Sample(

@@ -9,6 +9,8 @@ from qganalysis.errors import unknown_name
 from qganalysis.schema import AnyCase, Count, Positive, Seed, Settings
 from qganalysis.simulation.samples import SAMPLES
 
+STOCK_DETECTORS = ("atlas", "cms")
+
 
 class GenerationSettings(Settings):
     """What to generate. The jets are then built as `process` builds them."""

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from qganalysis.display import Table
 from qganalysis.jets.particles import Array
 from qganalysis.taggers.data import Examples
 from qganalysis.taggers.metrics import Performance
 from qganalysis.taggers.model import Progress
 from qganalysis.taggers.settings import TrainSettings
-from qganalysis.taggers.training import fit_tagger, performance_on, split
+from qganalysis.taggers.training import fit_tagger, for_stopping, performance_on, split
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Matrix:
     """``performance[trained][tested]``, always on held-out events."""
 
     performance: dict[str, dict[str, Performance]]
+    #: How many jets each row's tagger was trained on.
+    training_jets: dict[str, int]
 
     @property
     def names(self) -> list[str]:
@@ -34,31 +37,47 @@ class Matrix:
             [[cell.auc_error for cell in row.values()] for row in self.performance.values()]
         )
 
+    @property
+    def diagonal(self) -> dict[str, Performance]:
+        """Each sample's own tagger on it."""
+        return {name: row[name] for name, row in self.performance.items()}
+
     def describe(self) -> dict[str, Any]:
         return {
             "names": self.names,
             "rows": "trained on",
             "auc": self.auc,
             "auc_error": self.auc_error,
+            "training_jets": list(self.training_jets.values()),
         }
 
+    def table(self, title: str = "AUC") -> Table:
+        rows = [
+            [name, *map(str, row.values()), f"{self.training_jets[name]:,}"]
+            for name, row in self.performance.items()
+        ]
+        return Table(title, ["train / test", *self.names, "training jets"], rows)
+
     def __str__(self) -> str:
-        width = max(15, *map(len, self.names)) + 2
-        lines = ["train \\ test".ljust(width) + "".join(name.ljust(width) for name in self.names)]
-        for name, row in self.performance.items():
-            cells = (f"{cell.auc:.3f} ± {cell.auc_error:.3f}" for cell in row.values())
-            lines.append("".join(text.ljust(width) for text in (name, *cells)))
-        return "\n".join(line.rstrip() for line in lines)
+        return str(self.table())
 
 
 def train_by_test(
     samples: Mapping[str, Examples], settings: TrainSettings, progress: Progress
 ) -> Matrix:
-    """The split follows each event's identity, so samples may share events, as two levels do."""
+    """The split follows each event's identity, so samples may share events, as two levels do.
+
+    Unless `max_jets` is set, every row trains on as many jets as the smallest can, since a
+    difference in size would pass for one between the samples.
+    """
     parts = {name: split(examples, settings) for name, examples in samples.items()}
-    performance = {}
+    if settings.max_jets is None:
+        fewest = min(int((~for_stopping(seen, settings)).sum()) for seen, _ in parts.values())
+        settings = settings.model_copy(update={"max_jets": fewest})
+    performance, sizes = {}, {}
     for done, (trained, (seen, _)) in enumerate(parts.items()):
-        tagger, _ = fit_tagger(seen, settings, lambda *_: None)
+        tagger, report = fit_tagger(seen, settings, lambda *_: None)
+        sizes[trained] = report["training_jets"]
         performance[trained] = {
             tested: performance_on(
                 test, tagger.score_data(test.data, test.rows, allow_mismatch=True), settings
@@ -66,4 +85,4 @@ def train_by_test(
             for tested, (_, test) in parts.items()
         }
         progress(done + 1, len(parts))
-    return Matrix(performance)
+    return Matrix(performance, sizes)

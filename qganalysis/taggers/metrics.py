@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from qganalysis.display import with_error
 from qganalysis.errors import InputError
 from qganalysis.jets.particles import Array
 
@@ -42,6 +43,10 @@ class Performance:
     def significance(self) -> Array:
         """The significance improvement, ε_signal / √ε_background."""
         return EFFICIENCIES * np.sqrt(self.rejection)
+
+    def __str__(self) -> str:
+        """The AUC."""
+        return with_error(self.auc, self.auc_error)
 
     def describe(self) -> dict[str, Any]:
         rejection, relative = self.rejection, self.relative_error

@@ -113,17 +113,25 @@ def _learned_inputs(data: JetData, settings: TrainSettings) -> list[Any]:
     return [about["trained_on"] for about in described if "trained_on" in about]
 
 
+def _draw(examples: Examples, settings: TrainSettings) -> Array:
+    return uniform_by_event(examples.column("event"), settings.split_seed + 1)
+
+
+def for_stopping(examples: Examples, settings: TrainSettings) -> Array:
+    """Which of `examples` are not trained on, but decide when to stop."""
+    return _draw(examples, settings) < np.clip(3000 / len(examples), 1 / 15, 0.2)
+
+
 def fit_tagger(
     examples: Examples, settings: TrainSettings, progress: Progress
 ) -> tuple[Tagger, dict[str, Any]]:
     """Train on `examples`, of which some events are set aside to decide when to stop."""
     data, events = examples.data, examples.column("event")
-    draw = uniform_by_event(events, settings.split_seed + 1)
-    for_stopping = draw < np.clip(3000 / len(examples), 1 / 15, 0.2)
-    for_training = ~for_stopping
+    draw, stopping = _draw(examples, settings), for_stopping(examples, settings)
+    for_training = ~stopping
     if settings.max_jets is not None and settings.max_jets < for_training.sum():
         for_training &= draw >= np.sort(draw)[-settings.max_jets]
-    _require_both_classes(examples[for_stopping], examples[for_training])
+    _require_both_classes(examples[stopping], examples[for_training])
     model = model_class(settings.model)
     data.require_finite(
         settings.features or data.substructure(examples.rows, vectors=True), examples.rows
@@ -131,7 +139,7 @@ def fit_tagger(
     weighted = positive(examples, settings.seed)
     started = time.perf_counter()
     trained, report = model.fit(
-        balanced(weighted[for_training]), balanced(weighted[for_stopping]), settings, progress
+        balanced(weighted[for_training]), balanced(weighted[stopping]), settings, progress
     )
     watched = PARTICLE_WITNESSES if model.uses_constituents else trained.features
     # Soft drop can fail for a rare jet, whether or not it did for one of these.

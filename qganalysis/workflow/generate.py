@@ -15,10 +15,10 @@ import numpy as np
 from qganalysis.errors import InputError
 from qganalysis.execution.executors import Executor
 from qganalysis.io import table
-from qganalysis.io.folder import CHECKPOINTS, output_folder
+from qganalysis.io.folder import CHECKPOINTS, is_whole, output_folder
 from qganalysis.io.formats import open_source
 from qganalysis.io.table import JetTable
-from qganalysis.jets.settings import Level
+from qganalysis.jets.settings import JetSettings, Level
 from qganalysis.processors.chunks import Chunk, process_chunk, resume_chunk
 from qganalysis.processors.jet_processor import JetProcessor
 from qganalysis.processors.output import write_output
@@ -26,7 +26,7 @@ from qganalysis.processors.process import describe, recipe_digest
 from qganalysis.provenance import digest, to_json
 from qganalysis.simulation.chain import Chain
 from qganalysis.simulation.samples import SAMPLES
-from qganalysis.simulation.settings import GenerationSettings
+from qganalysis.simulation.settings import STOCK_DETECTORS, GenerationSettings
 
 #: A batch of this many events takes some 100 MB of scratch space, and ten times its start-up.
 BATCH_EVENTS = 5000
@@ -37,6 +37,7 @@ def generate(
     sample: str,
     output: str | PathLike[str],
     *,
+    reuse: bool = False,
     workers: int | None = None,
     progress: bool = True,
     **options: Any,
@@ -47,6 +48,9 @@ def generate(
     options of `JetProcessor`. The jet window is 200–220 GeV unless `pt` says otherwise, and
     `level` keeps one level only. Weights sum to the cross section in pb. An interrupted run
     resumes from its finished batches.
+
+    With `reuse`, a finished sample in `output` is kept if it has these settings, whichever
+    versions of the programs made it. One that rests on your own cards or code is made again.
     """
     own = {key: options.pop(key) for key in GenerationSettings.model_fields if key in options}
     settings = GenerationSettings.parse({"sample": sample, **own})
@@ -63,6 +67,8 @@ def generate(
         raise InputError("pt: jets this soft cannot come from a hard process. Use at least 10 GeV.")
     asked = processor.settings.level
     levels: tuple[Level, ...] = (asked,) if asked else ("detector", "particle")
+    if reuse and all(_holds(Path(output) / level, settings, processor) for level in levels):
+        return {level: JetTable.open(Path(output) / level) for level in levels}
     chain = Chain.prepare(settings, hardest, "particle" in levels)
     executor = Executor(workers, progress=progress)
     if "://" in str(output):
@@ -123,6 +129,20 @@ def generate(
             assert kept is not None
             (kept / f"batch-{batch[0]:05d}.root").hardlink_to(job.checkpoint(kept, batch))
     return {level: JetTable.open(Path(output) / level) for level in levels}
+
+
+def _holds(folder: Path, settings: GenerationSettings, processor: JetProcessor) -> bool:
+    own_cards = settings.generator_card or settings.detector.lower() not in STOCK_DETECTORS
+    own_code = processor.own_observables or processor.particle_function
+    if own_cards or own_code or not is_whole(folder, table.STAGE):
+        return False
+    summary = JetTable.open(folder).summary
+    return (
+        "generation" in summary
+        and summary["particle_function"] is None
+        and GenerationSettings.parse(summary["generation"]["settings"]) == settings
+        and JetSettings.parse(summary["settings"]) == processor.settings
+    )
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from qganalysis.io.places import Location, Place, Remote, files_below, local_fol
 from qganalysis.io.table import JetTable
 from qganalysis.plotting.jets import plot_observables
 from qganalysis.plotting.report import render_report
-from qganalysis.plotting.style import Album, check_style
+from qganalysis.plotting.style import Album, Key, check_style
 from qganalysis.processors.jet_processor import JetProcessor
 from qganalysis.processors.planning import plan
 from qganalysis.processors.process import process_plan
@@ -313,7 +313,7 @@ class _Analysis:
         if tables:
             names = FEATURE_SETS["full"]
             described = next(iter(tables.values())).summary["observables"]
-            histograms = {
+            histograms: dict[Key, Any] = {
                 sample: [table.histogram(name) for name in names]
                 for sample, table in tables.items()
             }
