@@ -1,10 +1,13 @@
-"""Small tables of results, for a terminal, a notebook or a Markdown file."""
+"""How results show themselves: in a terminal, a notebook or a Markdown file."""
 
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from tabulate import tabulate
+
+Result = TypeVar("Result", bound=type)
 
 
 def with_error(value: float, error: float, digits: int = 3) -> str:
@@ -27,4 +30,20 @@ class Table:
         return f"## {self.title}\n\n{self._as('github')}\n"
 
     def html(self) -> str:
-        return f"<p><b>{html.escape(self.title)}</b></p>{self._as('html')}"
+        return f"<p><strong>{html.escape(self.title)}</strong></p>{self._as('html')}"
+
+
+def shown(result: Result) -> Result:
+    """Let a notebook show a class as its `str`, over the tables of its `_details()` if it has any."""
+
+    def as_html(self: Any) -> str:
+        tables = "".join(table.html() for table in getattr(self, "_details", list)())
+        # The classes keep MathJax from typesetting a name with dollar signs in it.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<pre>{html.escape(str(self))}</pre>{tables}</div>"
+        )
+
+    for name, method in (("__repr__", lambda self: str(self)), ("_repr_html_", as_html)):
+        setattr(result, name, method)
+    return result

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -19,6 +19,17 @@ AnyCase = pydantic.BeforeValidator(_lower)
 Positive = Annotated[float, pydantic.Field(gt=0)]
 Count = Annotated[int, pydantic.Field(gt=0)]
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31)]
+
+
+def one_of(kind: str, known: Collection[str]) -> pydantic.AfterValidator:
+    """Annotation for a name among `known`, in any letter case."""
+
+    def check(typed: str) -> str:
+        if (name := _lower(typed)) not in known:
+            raise unknown_name(kind, name, known)
+        return name
+
+    return pydantic.AfterValidator(check)
 
 
 class Settings(pydantic.BaseModel):

@@ -30,7 +30,7 @@ def alone(tables: list[qg.JetTable], name: str) -> Performance:
 
 def by_level(title: str, curves: dict[tuple[str, str], Performance]) -> Table:
     rows = [
-        [name, *(str(curves[name, level]) for level in LEVELS)]
+        [name, *(curves[name, level].auc_text for level in LEVELS)]
         for name in dict.fromkeys(name for name, _ in curves)
     ]
     return Table(title, ["AUC", *(f"{level} level" for level in LEVELS)], rows)
@@ -121,7 +121,7 @@ def generators(study: Study) -> None:
     matrices = {name: study.matrix(samples, name) for name in NETWORKS}
     for name, matrix in matrices.items():
         study.album.add(f"generators_{name.lower()}", plotting.plot_matrix, matrix)
-    counting = [[str(alone(tables, "n_pf")) for tables in samples.values()]]
+    counting = [[alone(tables, "n_pf").auc_text for tables in samples.values()]]
     study.write(
         "generators",
         *(matrix.table(name) for name, matrix in matrices.items()),

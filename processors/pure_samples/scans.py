@@ -84,7 +84,7 @@ def stability(study: Study) -> None:
             Table(
                 f"AUC against {varied.lower()}",
                 [varied, *own],
-                [[f"{x:,}", *(str(found[x]) for found in own.values())] for x in own["LoLa"]],
+                [[f"{x:,}", *(found[x].auc_text for found in own.values())] for x in own["LoLa"]],
             )
             for varied, own in scans.items()
         ),

@@ -48,7 +48,7 @@ def summary(title: str, curves: dict[tuple[str, str], Performance]) -> Table:
     for key, curve in curves.items():
         best = curve.describe()["best_significance_improvement"]
         gain = with_error(best["value"], best["error"], 2) if best["value"] else "unmeasured"
-        rows.append([*key, str(curve), gain, f"{best['signal_efficiency']:.2f}"])
+        rows.append([*key, curve.auc_text, gain, f"{best['signal_efficiency']:.2f}"])
     return Table(title, ["Input", "Tagger", "AUC", "Best significance gain", "At efficiency"], rows)
 
 

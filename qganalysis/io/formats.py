@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 
 from qganalysis.errors import BadFileError, InputError
-from qganalysis.io import energyflow, hepmc, parquet, root
 from qganalysis.io.places import place
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Source
 from qganalysis.jets.events import Events
 from qganalysis.jets.settings import Level
 
-#: Each has `recognises(first_bytes)` and `open_source(path, settings, level)`.
-FORMATS = (root, parquet, energyflow, hepmc)
+#: Modules of this package. Each has `recognises(first_bytes)` and `open_source(path, settings, level)`.
+FORMATS = ("root", "parquet", "energyflow", "hepmc")
 
 
 @contextmanager
@@ -44,7 +44,8 @@ def open_source(path: str, settings: InputSettings, level: Level | None = None) 
             head = file.read(4096)
         if not head:
             raise InputError("the file is empty. Copy or make it again.")
-        for reader in FORMATS:
+        for name in FORMATS:
+            reader = import_module(f"{__package__}.{name}")
             if reader.recognises(head):
                 source: Source = reader.open_source(path, settings, level)
                 return source

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from qganalysis.display import Table, shown
 from qganalysis.errors import InputError, unknown_name
 from qganalysis.io.places import Location, Place, place
 from qganalysis.jets.cuts import Cut
@@ -121,6 +122,7 @@ def to_awkward(table: pa.Table, about: Mapping[str, Any]) -> ak.Array:
     return ak.from_arrow(table.replace_schema_metadata(None), attrs={ABOUT: kept})
 
 
+@shown
 @dataclass(frozen=True)
 class JetTable:
     """A folder written by `process`, `score` or `generate`, optionally seen through some cuts."""
@@ -195,6 +197,13 @@ class JetTable:
                 "the stored histograms are of all jets; histogram `columns()` instead."
             )
         return read_root_histogram(self.folder / "histograms.root", name)
+
+    def _details(self) -> list[Table]:
+        rows = [
+            [step["step"], f"{step['events']:,}", "" if step["jets"] is None else f"{step['jets']:,}"]
+            for step in self.summary["cut_flow"]
+        ]
+        return [Table("Cut flow", ["Step", "Events", "Jets"], rows)]
 
     def __str__(self) -> str:
         summary = self.summary

@@ -32,7 +32,7 @@ def _draw(ax: Any, parts: dict[str, Spectrum], names: tuple[str, str]) -> None:
                 parts[topic].values,
                 parts[topic].errors,
                 colour,
-                name,
+                plain(name),
                 marker,
             )
         if truth in parts:

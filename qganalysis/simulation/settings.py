@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from qganalysis.errors import unknown_name
-from qganalysis.schema import AnyCase, Count, Positive, Seed, Settings
+from qganalysis.schema import AnyCase, Count, Positive, Seed, Settings, one_of
 from qganalysis.simulation.samples import SAMPLES
 
 STOCK_DETECTORS = ("atlas", "cms")
@@ -15,7 +14,7 @@ STOCK_DETECTORS = ("atlas", "cms")
 class GenerationSettings(Settings):
     """What to generate. The jets are then built as `process` builds them."""
 
-    sample: Annotated[str, AnyCase]
+    sample: Annotated[str, one_of("sample", [*SAMPLES, "custom"])]
     """`quark`, `gluon`, `dijet`, `photonjet`, `hinv`, `znunu`, `zprime450`, `zprime750`, or
     `custom`.
     """
@@ -43,8 +42,6 @@ class GenerationSettings(Settings):
         if self.sample == "custom":
             if self.generator_card is None:
                 raise ValueError("the custom sample needs a generator card")
-        elif self.sample not in SAMPLES:
-            raise unknown_name("sample", self.sample, [*SAMPLES, "custom"])
         elif self.generator == "sherpa" and (
             self.generator_card or not SAMPLES[self.sample].sherpa
         ):

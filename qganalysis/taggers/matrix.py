@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qganalysis.display import Table
+from qganalysis.display import Table, shown
 from qganalysis.jets.particles import Array
 from qganalysis.taggers.data import Examples
 from qganalysis.taggers.metrics import Performance
@@ -15,6 +15,7 @@ from qganalysis.taggers.settings import TrainSettings
 from qganalysis.taggers.training import fit_tagger, for_stopping, performance_on, split
 
 
+@shown
 @dataclass(frozen=True)
 class Matrix:
     """``performance[trained][tested]``, always on held-out events."""
@@ -53,7 +54,7 @@ class Matrix:
 
     def table(self, title: str = "AUC") -> Table:
         rows = [
-            [name, *map(str, row.values()), f"{self.training_jets[name]:,}"]
+            [name, *(cell.auc_text for cell in row.values()), f"{self.training_jets[name]:,}"]
             for name, row in self.performance.items()
         ]
         return Table(title, ["train / test", *self.names, "training jets"], rows)

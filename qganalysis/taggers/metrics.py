@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from qganalysis.display import with_error
+from qganalysis.display import Table, shown, with_error
 from qganalysis.errors import InputError
 from qganalysis.jets.particles import Array
 
@@ -16,6 +16,7 @@ EFFICIENCIES = np.arange(1, 101) / 100
 WORKING_POINTS = (30, 50, 70, 80, 90)
 
 
+@shown
 @dataclass(frozen=True)
 class Performance:
     """A ROC curve, as the background efficiency at each of `EFFICIENCIES`."""
@@ -44,9 +45,24 @@ class Performance:
         """The significance improvement, ε_signal / √ε_background."""
         return EFFICIENCIES * np.sqrt(self.rejection)
 
-    def __str__(self) -> str:
-        """The AUC."""
+    @property
+    def auc_text(self) -> str:
         return with_error(self.auc, self.auc_error)
+
+    def __str__(self) -> str:
+        return f"AUC {self.auc_text} on {self.jets:,} jets"
+
+    def _details(self) -> list[Table]:
+        rows = [
+            [
+                f"{point}%",
+                with_error(self.background[point - 1], self.background_error[point - 1], 4),
+                f"{self.thresholds[point - 1]:.4g}",
+            ]
+            for point in WORKING_POINTS
+        ]
+        cut = f"Keep scores {'above' if self.signal == 'quark' else 'below'}"
+        return [Table("Working points", ["Signal efficiency", "Background efficiency", cut], rows)]
 
     def describe(self) -> dict[str, Any]:
         rejection, relative = self.rejection, self.relative_error

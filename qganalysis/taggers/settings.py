@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
-from qganalysis.errors import unknown_name
 from qganalysis.jets.cuts import Cuts
-from qganalysis.schema import AnyCase, Count, Positive, Seed, Settings, one_or_many
+from qganalysis.schema import AnyCase, Count, Positive, Seed, Settings, one_of, one_or_many
 
 #: Each model's class, which is imported only when used.
 MODELS = {
@@ -36,7 +35,7 @@ def _named_sets(features: Any) -> Any:
 class TrainSettings(Settings):
     """How a tagger is trained and tested."""
 
-    model: Annotated[str, AnyCase] = "xgboost"
+    model: Annotated[str, one_of("model", MODELS)] = "xgboost"
     """`bdt`, `xgboost`, `lda` or `mlp` on observables; `lola` or `pairnet` on constituents."""
     seed: Seed = 0
     """Seeds the model's initial state and the order of its batches."""
@@ -81,9 +80,7 @@ class TrainSettings(Settings):
     """`pairnet`: whether it sees the jet's pT and η, and not only its substructure."""
 
     @pydantic.model_validator(mode="after")
-    def _known_model(self) -> Self:
-        if self.model not in MODELS:
-            raise unknown_name("model", self.model, MODELS)
+    def _settings_fit_the_model(self) -> Self:
         owners = {
             "lola": ("preset", "constituents", "charge", "two_jets"),
             "pairnet": ("kinematics",),

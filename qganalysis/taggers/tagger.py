@@ -10,6 +10,7 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from qganalysis.display import shown
 from qganalysis.errors import InputError, require_extra
 from qganalysis.io.places import Location, local_folder, place
 from qganalysis.jets.identity import among_training_events
@@ -25,6 +26,7 @@ from qganalysis.taggers.settings import TrainSettings
 PARTICLE_WITNESSES = ("n_charged", "n_photons")
 
 
+@shown
 @dataclass(frozen=True)
 class Tagger:
     model: Model
@@ -115,6 +117,13 @@ class Tagger:
             version=self.version,
             trained_on=self.training_events,
         )
+
+    def __str__(self) -> str:
+        inputs = ", ".join(self.model.features) or "constituents"
+        built = ", ".join(
+            f"{key} {value}" for key, value in self.definition.items() if value is not None
+        )
+        return f"{self.settings.model} tagger on {inputs}\nfor jets with {built}"
 
     def save(self, folder: Path) -> None:
         config = self.model.save(folder)

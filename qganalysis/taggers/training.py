@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qganalysis.display import Table, shown
 from qganalysis.errors import InputError
 from qganalysis.jets.identity import (
     among_training_events,
@@ -25,6 +26,7 @@ from qganalysis.taggers.weights import balanced, positive, with_equal_spectra
 MIN_JETS, MIN_IN_PART = 100, 5
 
 
+@shown
 @dataclass(frozen=True)
 class Training:
     """A trained tagger, and its results on the held-out events."""
@@ -47,6 +49,9 @@ class Training:
             "n_pf_alone": {key: baseline[key] for key in kept},
             **self.report,
         }
+
+    def _details(self) -> list[Table]:
+        return self.performance._details()
 
     def __str__(self) -> str:
         result = self.performance

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from qganalysis.display import shown
 from qganalysis.topics.efficiency import FLAVOURS, Efficiencies
 from qganalysis.topics.kappas import Interval
 from qganalysis.topics.result import TopicResult
@@ -14,6 +15,7 @@ from qganalysis.topics.result import TopicResult
 Span = tuple[float, float] | None
 
 
+@shown
 @dataclass(frozen=True)
 class Calibration:
     tagger: str

@@ -1,6 +1,6 @@
 """A topic fit of two histograms, with the checks that decide whether it can be trusted."""
 
-from collections.abc import Callable
+import pkgutil
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
@@ -8,14 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from qganalysis.jets.particles import Array
-from qganalysis.topics.anchor import AnchorFit
 from qganalysis.topics.convergence import MAX_RHAT, MIN_ESS
 from qganalysis.topics.counts import Binned, Counts, prepare
 from qganalysis.topics.estimate import Estimate, Goodness
 from qganalysis.topics.kappas import Kappas
 from qganalysis.topics.ratio import RatioFit
-from qganalysis.topics.settings import FitSettings
-from qganalysis.topics.skewnormal import SkewNormalFit
+from qganalysis.topics.settings import ESTIMATORS, FitSettings
 
 #: Below this gain in deviance over a constant ratio, the samples cannot be told apart.
 MIN_GAIN = 25
@@ -24,16 +22,11 @@ MAX_DEVIANCE = 10
 
 
 class Estimator(Protocol):
+    """Made from the `Counts`, the `FitSettings` and a NumPy random generator."""
+
     goodness: Goodness
 
     def estimate(self) -> Estimate: ...
-
-
-ESTIMATORS: dict[str, Callable[[Counts, FitSettings, np.random.Generator], Estimator]] = {
-    "ratio": RatioFit,
-    "skewnormal": SkewNormalFit,
-    "anchor": AnchorFit,
-}
 
 
 @dataclass(frozen=True)
@@ -165,7 +158,8 @@ def _fit(counts: Counts, settings: FitSettings) -> TopicFit:
         return TopicFit(settings, counts, ratio.goodness, gain, problem)
 
     is_ratio = settings.method == "ratio"
-    fit = ratio if is_ratio else ESTIMATORS[settings.method](counts, settings, for_method)
+    method = pkgutil.resolve_name(ESTIMATORS[settings.method])
+    fit: Estimator = ratio if is_ratio else method(counts, settings, for_method)
     if misfit := _misfit(counts, fit.goodness):
         return TopicFit(settings, counts, fit.goodness, gain, misfit)
     estimate = fit.estimate()

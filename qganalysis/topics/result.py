@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from qganalysis.display import Table, shown
 from qganalysis.errors import UntrustworthyError
 from qganalysis.topics.fit import TopicFit
 from qganalysis.topics.kappas import Interval, Kappas
-from qganalysis.topics.spectrum import Spectrum
+from qganalysis.topics.spectrum import Spectrum, table_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Labelled:
     unmatched_share: float
 
 
+@shown
 @dataclass(frozen=True)
 class Distributions:
     """One observable in the two samples, in the two topics, and for labelled jets if known."""
@@ -34,7 +36,11 @@ class Distributions:
     def present(self) -> dict[str, Spectrum]:
         return {name: spectrum for name, spectrum in vars(self).items() if spectrum is not None}
 
+    def __str__(self) -> str:
+        return str(table_of(self.present))
 
+
+@shown
 @dataclass(frozen=True)
 class TopicResult:
     """Topic 1 is the one that sample A is enriched in."""
@@ -140,6 +146,16 @@ class TopicResult:
             "systematics": self.systematics,
             "label_check": self.label_check,
         }
+
+    def _details(self) -> list[Table]:
+        names = ("κ_AB", "κ_BA", *(f"topic 1 in {name}" for name in self.names))
+        rows = [
+            [name, method, str(found), "{:.3f}–{:.3f}".format(*found.interval_95)]
+            for method, fit in {self.fit.settings.method: self.fit, **self.cross_checks}.items()
+            if fit.kappas
+            for name, found in zip(names, fit.kappas.intervals + fit.kappas.fractions, strict=True)
+        ]
+        return [Table("Intervals", ["Quantity", "Method", "68%", "95%"], rows)] if rows else []
 
     def __str__(self) -> str:
         lines = [f"{self.observable}, by the {self.fit.settings.method} method"]

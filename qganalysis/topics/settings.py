@@ -5,9 +5,15 @@ from typing import Annotated, Literal, Self
 import pydantic
 
 from qganalysis.jets.observables.definition import Kind
-from qganalysis.schema import AnyCase, Count, Seed, Settings
+from qganalysis.schema import AnyCase, Count, Seed, Settings, one_of
 
-Method = Annotated[Literal["ratio", "skewnormal", "anchor"], AnyCase]
+#: Each method's class, which follows `fit.Estimator` and is imported only when used.
+ESTIMATORS = {
+    "ratio": "qganalysis.topics.ratio:RatioFit",
+    "skewnormal": "qganalysis.topics.skewnormal:SkewNormalFit",
+    "anchor": "qganalysis.topics.anchor:AnchorFit",
+}
+Method = Annotated[str, one_of("method", ESTIMATORS)]
 
 
 class FitSettings(Settings):

@@ -1,12 +1,14 @@
 """A binned per-jet distribution with its full covariance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import hist
 import numpy as np
 
+from qganalysis.display import Table, shown
 from qganalysis.errors import InputError
 from qganalysis.jets.particles import Array
 
@@ -35,6 +37,7 @@ def merging(edges: Array, coarser: int | Sequence[float]) -> tuple[Array, Array]
     return edges[cuts], ((bins >= cuts[:-1, None]) & (bins < cuts[1:, None])).astype(float)
 
 
+@shown
 @dataclass(frozen=True)
 class Spectrum:
     """`values` are per jet and per unit of x, unless `is_ratio`."""
@@ -98,6 +101,9 @@ class Spectrum:
         histogram.view().value, histogram.view().variance = self.values, self.errors**2
         return histogram
 
+    def __str__(self) -> str:
+        return str(table_of({"ratio" if self.is_ratio else "per jet and unit": self}))
+
     def describe(self) -> dict[str, Any]:
         return {
             "label": self.label,
@@ -111,3 +117,15 @@ class Spectrum:
         arrays = (np.array(stored[key], float) for key in ("edges", "values", "covariance"))
         edges, values, covariance = arrays
         return cls(edges, values, covariance, stored["label"])
+
+
+def table_of(spectra: Mapping[str, Spectrum]) -> Table:
+    """Spectra that share their bins, side by side, without the bins where all are empty."""
+    first = next(iter(spectra.values()))
+    columns = [(own.values, own.errors) for own in spectra.values()]
+    rows = [
+        [f"{low:g}–{high:g}", *(f"{values[k]:.4g} ± {errors[k]:.2g}" for values, errors in columns)]
+        for k, (low, high) in enumerate(pairwise(first.edges))
+        if any(np.nan_to_num(values[k]) for values, _ in columns)
+    ]
+    return Table(first.label, ["bin", *spectra], rows)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from qganalysis.display import shown
 from qganalysis.errors import InputError
 from qganalysis.io.datasets import as_datasets
 from qganalysis.io.formats import open_source, read_events
@@ -25,6 +26,7 @@ from qganalysis.processors.chunks import entry_ranges
 _TRIAL_EVENTS = 200
 
 
+@shown
 @dataclass(frozen=True)
 class Inspection:
     """Printed, it is a card whose comments describe the files."""

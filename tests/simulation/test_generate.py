@@ -99,6 +99,39 @@ def test_every_sample_gives_its_kind_of_jet(generate, sample):
 
 
 @slow
+def test_the_invisible_higgs_boson_has_the_whole_production_rate(generate, tmp_path):
+    options = {"events": 900, "pt": 200, "level": "detector"}
+    invisible = generate("hinv", **options)["detector"].summary["generation"]
+    lines = invisible["generator_card"].splitlines()
+    (tmp_path / "all.cmnd").write_text("\n".join(line for line in lines if "Channel" not in line))
+    standard = generate("custom", generator_card=tmp_path / "all.cmnd", **options)["detector"]
+    expected = standard.summary["generation"]["cross_section_pb"]
+    assert invisible["cross_section_pb"] == pytest.approx(expected, rel=0.1)
+
+
+@slow
+def test_a_finished_sample_is_reused_only_with_its_own_settings(program, tmp_path, monkeypatch):
+    program("DelphesPythia8")
+    options = {"events": 100, "pt": 100, "level": "detector", "reuse": True, "progress": False}
+    made = qg.generate("quark", tmp_path, **options)["detector"]
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("QGANALYSIS_PROGRAMS", raising=False)
+    assert qg.generate("quark", tmp_path, **options)["detector"].summary == made.summary
+    for change in (
+        {"seed": 1},
+        {"events": 101},
+        {"radius": 0.5},
+        {"level": None},
+        {"reuse": False},
+    ):
+        with pytest.raises(qg.InputError, match="not installed"):
+            qg.generate("quark", tmp_path, **options | change)
+    made.parts[0].unlink()
+    with pytest.raises(qg.InputError, match="not installed"):
+        qg.generate("quark", tmp_path, **options)
+
+
+@slow
 def test_sherpa(generate, program):
     program("Sherpa")
     summary = generate("gluon", generator="sherpa", events=200, pt=200, parton_cut=0.9)[

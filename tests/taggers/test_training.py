@@ -249,7 +249,9 @@ def test_a_matrix_over_pt_bins(tables, tmp_path):
     matrix = qg.transfer_matrix(
         tables, tmp_path, bins=("pt", [200, 220, 260]), model="lda", progress=False
     )
-    alone = qg.train(tables, model="lda", cuts="220 <= pt < 260", progress=False)
+    fewest = min(matrix.training_jets.values())
+    alone = qg.train(tables, model="lda", cuts="220 <= pt < 260", max_jets=fewest, progress=False)
     assert matrix.names == ["200–220", "220–260"]
     assert json.loads((tmp_path / "matrix.json").read_text())["auc"][1][1] == alone.performance.auc
     assert np.ptp(matrix.auc, axis=0).max() < 0.005
+    assert max(matrix.training_jets.values()) <= fewest + 1

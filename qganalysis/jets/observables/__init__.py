@@ -1,12 +1,15 @@
 """Jet observables. Each is declared once, and is then a column, a histogram and a fit input."""
 
-from qganalysis.jets.observables import angular, counting, grooming, kinematics, profiles, sharing
+from importlib import import_module
+
 from qganalysis.jets.observables.definition import JetBatch, Observable, observable
 
+#: In the order of the table's columns.
+MODULES = ("kinematics", "counting", "sharing", "angular", "grooming", "profiles")
 BUILTIN: tuple[Observable, ...] = tuple(
     declared
-    for module in (kinematics, counting, sharing, angular, grooming, profiles)
-    for declared in vars(module).values()
+    for module in MODULES
+    for declared in vars(import_module(f"{__name__}.{module}")).values()
     if isinstance(declared, Observable)
 )
 
