@@ -16,14 +16,15 @@ from qganalysis.taggers.training import Training
 
 ROOT = Path(__file__).parent.parent
 #: As in the paper, LoLa is without charges unless it says so. It sees neither the jet's pT nor
-#: its η, so PairNet is denied them too.
+#: its η, so PairNet is denied them too, and gets LoLa's number of epochs.
 TAGGERS: dict[str, dict[str, Any]] = {
     "LoLa": {"model": "lola", "charge": False},
     "LoLa with charge": {"model": "lola", "charge": True},
     "LoLa, paper's recipe": {"model": "lola", "preset": "paper"},
     "Two-jet LoLa": {"model": "lola", "charge": False, "two_jets": True},
-    "PairNet": {"model": "pairnet", "kinematics": False},
+    "PairNet": {"model": "pairnet", "kinematics": False, "epochs": 12},
     "BDT": {"model": "bdt", "features": "full"},
+    "XGBoost": {"model": "xgboost", "features": "full"},
     "Reduced BDT": {"model": "bdt", "features": "reduced"},
 }
 NETWORKS = ("LoLa", "PairNet")

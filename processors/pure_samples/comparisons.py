@@ -90,7 +90,7 @@ def taggers(study: Study) -> None:
     shown = ("LoLa", "PairNet", "BDT", "Reduced BDT")
     trainings = {
         (name, level): study.train(sherpa(study, level), name, signal="gluon")
-        for name in (*shown, "LoLa with charge", "LoLa, paper's recipe")
+        for name in (*shown, "LoLa with charge", "XGBoost")
         for level in LEVELS
     }
     curves = {key: training.performance for key, training in trainings.items()}
@@ -112,6 +112,15 @@ def taggers(study: Study) -> None:
     )
     curves |= {("n_pf alone", level): trainings["LoLa", level].baseline for level in LEVELS}
     study.write("taggers", by_level(title, curves))
+
+
+def recipe(study: Study) -> None:
+    """LoLa with raw momenta and the paper's optimiser, on the jets of `taggers`."""
+    name = "LoLa, paper's recipe"
+    training = study.train(sherpa(study), name, signal="gluon")
+    row = [name, training.performance.auc_text, training.report["best_epoch"]]
+    header = ["Tagger", "AUC", f"Best of {len(training.report['validation_loss'])} epochs"]
+    study.write("recipe", Table("Sherpa, 200–220 GeV, detector level", header, [row]))
 
 
 def generators(study: Study) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from processors.paper import NETWORKS, Study
-from processors.pure_samples.comparisons import LEVELS, sherpa
+from processors.pure_samples.comparisons import sherpa
 from qganalysis import plotting
 from qganalysis.display import Table
 from qganalysis.plotting.style import looks, panels, shared_legend
@@ -14,7 +14,13 @@ from qganalysis.taggers.metrics import Performance
 
 NARROW = {(low, low + 10): ("quark_200", "gluon_200") for low in range(200, 250, 10)}
 WIDE = {(low, low + 50): (f"quark_{low}", f"gluon_{low}") for low in range(200, 700, 100)}
-SCANNED = ("LoLa", "LoLa with charge", "PairNet")
+#: The variants of Table 1, each with its part of Fig. 6.
+VARIANTS = {
+    ("LoLa", "detector"): "left",
+    ("LoLa with charge", "detector"): "right_charge",
+    ("LoLa", "particle"): "particle_level",
+    ("PairNet", "detector"): "pairnet",
+}
 
 #: For each thing that is varied, and each tagger, the performance at each value.
 Scans = dict[str, dict[str, dict[int, Performance]]]
@@ -23,8 +29,7 @@ Scans = dict[str, dict[str, dict[int, Performance]]]
 def table_1(study: Study, side: str, samples: Any) -> dict[tuple[str, str], Matrix]:
     matrices = {
         (name, level): study.matrix(study.slices(samples, level), name, signal="gluon")
-        for level in LEVELS
-        for name in SCANNED
+        for name, level in VARIANTS
     }
     study.write(
         f"table1_{side}",
@@ -40,10 +45,9 @@ def narrow_slices(study: Study) -> None:
 
 def wide_slices(study: Study) -> None:
     """Table 1, right, and Fig. 6."""
-    panel = dict(zip(SCANNED, ("left", "right_charge", "pairnet"), strict=True))
-    for (name, level), matrix in table_1(study, "right", WIDE).items():
+    for variant, matrix in table_1(study, "right", WIDE).items():
         curves = {f"{span} GeV": curve for span, curve in matrix.diagonal.items()}
-        study.album.add(f"fig6_{panel[name]}_{level}", plotting.plot_performance, curves)
+        study.album.add(f"fig6_{VARIANTS[variant]}", plotting.plot_performance, curves)
 
 
 def plot_stability(scans: Scans, ax: Any = None) -> Any:
@@ -66,11 +70,11 @@ def stability(study: Study) -> None:
     """The AUC on Sherpa against the number of constituents, the training size and the seed."""
     tables, taken = sherpa(study), slice(2 if study.quick else None)
     scans: Scans = {"Constituents": {"LoLa": {}}, "Training jets": {}, "Seed": {}}
-    for count in (5, 10, 15, 20, 25, 30, 40, 80)[taken]:
+    for count in (5, 10, 15, 20, 30, 80)[taken]:
         training = study.train(tables, "LoLa", constituents=count)
         scans["Constituents"]["LoLa"][count] = training.performance
     for name in NETWORKS:
-        seeded = [study.train(tables, name, seed=seed) for seed in range(5)[taken]]
+        seeded = [study.train(tables, name, seed=seed) for seed in range(4)[taken]]
         scans["Seed"][name] = {seed: t.performance for seed, t in enumerate(seeded)}
         most = seeded[0].report["training_jets"]
         sized = [study.train(tables, name, max_jets=most // k) for k in (2, 4, 8, 16, 32)[taken]]

@@ -60,6 +60,7 @@ def resonances(study: Study) -> None:
             [study.table(f"{flavour}_{pt}") for flavour in ("quark", "gluon")],
             name,
             test_fraction=0.1,
+            max_jets=40_000,
         ).tagger
         for mass, pt in TRAINED_AT.items()
         for name in NETWORKS

@@ -200,7 +200,11 @@ class JetTable:
 
     def _details(self) -> list[Table]:
         rows = [
-            [step["step"], f"{step['events']:,}", "" if step["jets"] is None else f"{step['jets']:,}"]
+            [
+                step["step"],
+                f"{step['events']:,}",
+                "" if step["jets"] is None else f"{step['jets']:,}",
+            ]
             for step in self.summary["cut_flow"]
         ]
         return [Table("Cut flow", ["Step", "Events", "Jets"], rows)]
