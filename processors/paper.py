@@ -15,17 +15,20 @@ from qganalysis.taggers.matrix import Matrix
 from qganalysis.taggers.training import Training
 
 ROOT = Path(__file__).parent.parent
-#: As in the paper, LoLa is without charges unless it says so. It sees neither the jet's pT nor
-#: its η, so PairNet is denied them too, and gets LoLa's number of epochs.
+#: As in the paper, LoLa has 80 constituents, and no charges unless it says so. It sees neither
+#: the jet's pT nor its η, so PairNet is denied them too, and gets LoLa's number of epochs.
+_LOLA = {"model": "lola", "constituents": 80, "charge": False}
+#: The paper's learning rate of one suits its 475,000 jets, and overfits a tenth of that.
+_BDT = {"model": "bdt", "learning_rate": 0.2}
 TAGGERS: dict[str, dict[str, Any]] = {
-    "LoLa": {"model": "lola", "charge": False},
-    "LoLa with charge": {"model": "lola", "charge": True},
-    "LoLa, paper's recipe": {"model": "lola", "preset": "paper"},
-    "Two-jet LoLa": {"model": "lola", "charge": False, "two_jets": True},
+    "LoLa": _LOLA,
+    "LoLa with charge": _LOLA | {"charge": True},
+    "LoLa, paper's recipe": _LOLA | {"preset": "paper"},
+    "Two-jet LoLa": _LOLA | {"two_jets": True},
     "PairNet": {"model": "pairnet", "kinematics": False, "epochs": 12},
-    "BDT": {"model": "bdt", "features": "full"},
-    "XGBoost": {"model": "xgboost", "features": "full"},
-    "Reduced BDT": {"model": "bdt", "features": "reduced"},
+    "BDT": _BDT,
+    "Reduced BDT": _BDT | {"features": "reduced"},
+    "BDT, paper's rate": {"model": "bdt"},
 }
 NETWORKS = ("LoLa", "PairNet")
 
@@ -41,7 +44,7 @@ class Study:
     quick: bool
 
     def table(self, name: str, level: str = "detector") -> qg.JetTable:
-        """A sample of `samples.yaml`, which is generated unless it is there."""
+        """A sample of any study's `samples.yaml`, which is generated unless it is there."""
         sample = dict(self.samples[name])
         if self.quick:
             sample |= {"events": max(sample["events"] // 80, 2000), "parton_cut": 1}
@@ -60,7 +63,7 @@ class Study:
         return TAGGERS[tagger] | ({"epochs": 2} if self.quick else {})
 
     def train(self, tables: Sequence[qg.JetTable], tagger: str, **options: Any) -> Training:
-        return qg.train(tables, **self._options(tagger), **options)
+        return qg.train(tables, **self._options(tagger) | options)
 
     def matrix(self, slices: Slices, tagger: str, **options: Any) -> Matrix:
         """Half of the events are held out, and every row trains on equally many jets."""
@@ -86,7 +89,11 @@ def main(script: str, description: str, parts: Sequence[Callable[[Study], None]]
     options = parser.parse_args()
     work = options.work / "quick" if options.quick else options.work
     plots = options.plots or (work if options.quick else ROOT) / "plots"
-    samples = yaml.safe_load((folder / "samples.yaml").read_text(encoding="utf-8"))
+    samples = {
+        name: sample
+        for path in folder.parent.glob("*/samples.yaml")
+        for name, sample in yaml.safe_load(path.read_text(encoding="utf-8")).items()
+    }
     study = Study(samples, work, plotting.Album(plots / folder.name), options.quick)
     for name in options.parts:
         named[name](study)

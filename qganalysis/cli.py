@@ -1,5 +1,7 @@
 """The command line: parsing, progress and exit codes only."""
 
+import atexit
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -338,6 +340,9 @@ def export(
 
 
 def main() -> None:
+    # The libraries' imports leave a million lasting objects, which each full collection would scan.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("qganalysis")
     log.addHandler(logging.StreamHandler(sys.stdout))
     log.setLevel(logging.INFO)

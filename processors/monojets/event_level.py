@@ -77,7 +77,7 @@ def plot_kinematics(events: dict[str, dict[str, Array]], ax: Any = None) -> Any:
     for top, bottom, (name, (label, edges)) in zip(tops, bottoms, KINEMATICS.items(), strict=True):
         edges, spectra = np.asarray(edges, float), []
         for (process, columns), line in zip(events.items(), ("-", "--"), strict=True):
-            x = np.abs(columns[name]) if name == "jet12_dphi" else columns[name]
+            x = columns[name]
             sums, squares = (
                 np.histogram(x, edges, weights=columns["weight"] ** k)[0] for k in (1, 2)
             )
@@ -91,7 +91,7 @@ def plot_kinematics(events: dict[str, dict[str, Array]], ax: Any = None) -> Any:
         top.set(ylabel=rf"$d\sigma / dx$ [{unit}]", yscale="log", xlim=edges[[0, -1]])
         top.tick_params(labelbottom=False)
         bottom.set(xlabel=label, ylabel="H / Z [%]", xlim=edges[[0, -1]], ylim=(0, None))
-    shared_legend(figure, tops[0])
+    shared_legend(figure, tops[0], title="Leading order: every jet but one is from the shower")
     return figure
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import qganalysis as qg
 from processors.paper import NETWORKS, Study
 from qganalysis import plotting
-from qganalysis.display import Table
+from qganalysis.display import Table, with_error
 from qganalysis.plotting.style import legend_above, looks, panels
 from qganalysis.taggers.metrics import EFFICIENCIES, Performance
 
@@ -90,7 +90,7 @@ def taggers(study: Study) -> None:
     shown = ("LoLa", "PairNet", "BDT", "Reduced BDT")
     trainings = {
         (name, level): study.train(sherpa(study, level), name, signal="gluon")
-        for name in (*shown, "LoLa with charge", "XGBoost")
+        for name in (*shown, "LoLa with charge", "BDT, paper's rate")
         for level in LEVELS
     }
     curves = {key: training.performance for key, training in trainings.items()}
@@ -136,3 +136,20 @@ def generators(study: Study) -> None:
         *(matrix.table(name) for name, matrix in matrices.items()),
         Table("n_pf alone", list(samples), counting),
     )
+
+
+def generator_cut(study: Study) -> None:
+    """What the samples' cut on the hard process does to the separation, at 200-250 GeV."""
+    rows = []
+    for suffix in ("loose", "200"):
+        tables = [study.table(f"{flavour}_{suffix}") for flavour in ("quark", "gluon")]
+        counts = [table.columns("n_pf")["n_pf"] for table in tables]
+        rows.append(
+            [
+                tables[0].summary["generation"]["settings"]["parton_cut"],
+                *(with_error(n.mean(), n.std() / np.sqrt(len(n)), 2) for n in counts),
+                *(alone(tables, name).auc_text for name in ("n_pf", "width")),
+            ]
+        )
+    header = ["Cut over the jet pT", "Quarks' n_pf", "Gluons' n_pf", "AUC of n_pf", "AUC of width"]
+    study.write("generator_cut", Table("Pythia, detector level", header, rows))

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from processors.paper import NETWORKS, Study
+from processors.paper import NETWORKS, TAGGERS, Study
 from processors.pure_samples.comparisons import sherpa
 from qganalysis import plotting
 from qganalysis.display import Table
 from qganalysis.plotting.style import looks, panels, shared_legend
 from qganalysis.taggers.matrix import Matrix
 from qganalysis.taggers.metrics import Performance
+from qganalysis.taggers.training import Training
 
 NARROW = {(low, low + 10): ("quark_200", "gluon_200") for low in range(200, 250, 10)}
 WIDE = {(low, low + 50): (f"quark_{low}", f"gluon_{low}") for low in range(200, 700, 100)}
@@ -69,19 +70,28 @@ def plot_stability(scans: Scans, ax: Any = None) -> Any:
 def stability(study: Study) -> None:
     """The AUC on Sherpa against the number of constituents, the training size and the seed."""
     tables, taken = sherpa(study), slice(2 if study.quick else None)
-    scans: Scans = {"Constituents": {"LoLa": {}}, "Training jets": {}, "Seed": {}}
-    for count in (5, 10, 15, 20, 30, 80)[taken]:
-        training = study.train(tables, "LoLa", constituents=count)
-        scans["Constituents"]["LoLa"][count] = training.performance
+
+    def train(name: str, **options: Any) -> Training:
+        return study.train(tables, name, signal="gluon", **options)
+
+    counts = (5, 10, 15, 20, 30, 50)[taken]
+    by_count = {count: train("LoLa", constituents=count).performance for count in counts}
+    scans: Scans = {"Constituents": {"LoLa": by_count}, "Training jets": {}, "Seed": {}}
+    small = {}
     for name in NETWORKS:
-        seeded = [study.train(tables, name, seed=seed) for seed in range(4)[taken]]
+        seeded = [train(name, seed=seed) for seed in range(4)[taken]]
         scans["Seed"][name] = {seed: t.performance for seed, t in enumerate(seeded)}
         most = seeded[0].report["training_jets"]
-        sized = [study.train(tables, name, max_jets=most // k) for k in (2, 4, 8, 16, 32)[taken]]
+        sized = [train(name, max_jets=most // k) for k in (2, 4, 8, 16, 32)[taken]]
         scans["Training jets"][name] = {
             t.report["training_jets"]: t.performance for t in (*sized[::-1], seeded[0])
         }
+        # About the size of a row of Table 1.
+        few = most // 8
+        small[name] = {s: train(name, seed=s, max_jets=few).performance for s in range(4)[taken]}
+    by_count[TAGGERS["LoLa"]["constituents"]] = scans["Seed"]["LoLa"][0]
     study.album.add("stability", plot_stability, scans)
+    scans[f"Seed, with {few:,} jets"] = small
     study.write(
         "stability",
         *(

@@ -4,12 +4,18 @@ python -m processors.pure_samples.study
 """
 
 from processors.paper import main
-from processors.pure_samples.comparisons import generators, observables, recipe, taggers
-from processors.pure_samples.scans import narrow_slices, stability, wide_slices
+from processors.pure_samples import comparisons, scans
+
+PARTS = (
+    comparisons.observables,
+    comparisons.taggers,
+    comparisons.recipe,
+    comparisons.generators,
+    comparisons.generator_cut,
+    scans.narrow_slices,
+    scans.wide_slices,
+    scans.stability,
+)
 
 if __name__ == "__main__":
-    main(
-        __file__,
-        __doc__,
-        [observables, taggers, recipe, generators, narrow_slices, wide_slices, stability],
-    )
+    main(__file__, __doc__, PARTS)

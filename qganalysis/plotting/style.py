@@ -77,9 +77,11 @@ class Album:
         with figure_style(self.style), plt.ioff():
             figure = draw(*arguments, **options)
             try:
+                # With a layout engine, each file would cost a layout and a second drawing.
+                if engine := figure.get_layout_engine():
+                    engine.execute(figure)
+                    figure.set_layout_engine(None)
                 figure.savefig(self.folder / f"{file_name(name)}.png", dpi=110)
-                # Laying a figure out costs as much as drawing it, so it is done once.
-                figure.set_layout_engine("none")
                 figure.savefig(
                     self.folder / f"{file_name(name)}.pdf", metadata={"CreationDate": None}
                 )
@@ -218,10 +220,12 @@ def legend_above(ax: Any, columns: int = 2, **options: Any) -> None:
     )
 
 
-def shared_legend(figure: Any, ax: Any, most_columns: int = 4) -> None:
+def shared_legend(figure: Any, ax: Any, most_columns: int = 4, **options: Any) -> None:
     handles, names = ax.get_legend_handles_labels()
     place = "outside upper center" if figure.get_layout_engine() else "upper center"
-    figure.legend(handles, names, loc=place, ncols=min(len(names), most_columns), fontsize="medium")
+    figure.legend(
+        handles, names, loc=place, ncols=min(len(names), most_columns), fontsize="medium", **options
+    )
 
 
 def filled_range(edges: Array, densities: list[Array], tail: float = 1e-3) -> tuple[float, float]:

@@ -36,13 +36,7 @@ class Chain:
         is_sherpa = settings.generator == "sherpa"
         sherpa = Program.find("Sherpa") if is_sherpa else None
         delphes = Program.find("DelphesHepMC2" if is_sherpa else "DelphesPythia8")
-        card = ""
-        if settings.sample != "custom":
-            write = sherpa_card if is_sherpa else pythia_card
-            parton_pt = round(settings.parton_cut * jet_pt, 3)
-            card = write(SAMPLES[settings.sample], settings.energy, parton_pt, settings.mpi)
-        if settings.generator_card is not None:
-            card += _text(settings.generator_card) + "\n"
+        card = generator_card(settings, jet_pt)
         if settings.detector.lower() not in STOCK_DETECTORS:
             own = Path(settings.detector)
             return cls(delphes, sherpa, card, _text(own), own.resolve().parent, settings.seed)
@@ -75,16 +69,14 @@ class Chain:
         first = int(digest([self.generator_card, self.seed]), 16) + batch
         seed, spare = (1 + (first + shift) % _PYTHIA_SEEDS for shift in (0, _PYTHIA_SEEDS // 2))
         try:
-            return self._run(seed, batch, events, shared, folder)
+            return self._run(seed, events, shared, folder)
         except CrashError:
             # Delphes crashes on about one Sherpa event in a few hundred thousand. With one seed
             # it would do so again on every resumption, so each batch has a spare.
             shutil.rmtree(folder)
-            return self._run(spare, batch, events, shared, folder) | {"crashed_seed": seed}
+            return self._run(spare, events, shared, folder) | {"crashed_seed": seed}
 
-    def _run(
-        self, seed: int, batch: int, events: int, shared: Path, folder: Path
-    ) -> dict[str, Any]:
+    def _run(self, seed: int, events: int, shared: Path, folder: Path) -> dict[str, Any]:
         if self.sherpa is None:
             folder.mkdir()
         else:
@@ -118,7 +110,8 @@ class Chain:
             found = re.search(rf"Total XS is {_NUMBER} pb \+- \( {_NUMBER} pb", log)
             to_pb, version = 1.0, re.search(r"SHERPA version (\S+)", log)
 
-        written = _stamp(folder / "events.root", self.identity(batch, events))
+        # Another detector, or a longer batch, starts with the same events, so neither counts here.
+        written = _stamp(folder / "events.root", digest([self.generator_card, seed]))
         # Pythia gives up on an event now and then, and Delphes skips it.
         if written < 0.95 * events - 1 or not written:
             raise self.delphes.failure(f"wrote {written} of {events} events", delphes_log)
@@ -134,6 +127,18 @@ class Chain:
                 "delphes": self.delphes.version,
             },
         }
+
+
+def generator_card(settings: GenerationSettings, jet_pt: float) -> str:
+    """The text of the card for jets above `jet_pt`, without the seed and the number of events."""
+    card = ""
+    if settings.sample != "custom":
+        write = sherpa_card if settings.generator == "sherpa" else pythia_card
+        parton_pt = round(settings.parton_cut * jet_pt, 3)
+        card = write(SAMPLES[settings.sample], settings.energy, parton_pt, settings.mpi)
+    if settings.generator_card is not None:
+        card += _text(settings.generator_card) + "\n"
+    return card
 
 
 def _text(path: Path) -> str:

@@ -31,11 +31,12 @@ class PaperBDT:
 
         features = settings.features or FEATURE_SETS["full"]
         x = training.data.complete_matrix(features, training.rows)
+        rate = settings.learning_rate or 1.0
         classifier = GradientBoostingClassifier(
             n_estimators=TREES,
             max_depth=4,
             subsample=0.9,
-            learning_rate=1.0,
+            learning_rate=rate,
             random_state=settings.seed,
         )
         classifier.fit(
@@ -52,7 +53,7 @@ class PaperBDT:
                 t.children_left,
                 t.children_right,
                 np.zeros(t.node_count),
-                t.value[:, 0, 0],
+                rate * t.value[:, 0, 0],
             )
             for t in trees
         ]

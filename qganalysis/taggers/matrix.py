@@ -12,7 +12,13 @@ from qganalysis.taggers.data import Examples
 from qganalysis.taggers.metrics import Performance
 from qganalysis.taggers.model import Progress
 from qganalysis.taggers.settings import TrainSettings
-from qganalysis.taggers.training import fit_tagger, for_stopping, performance_on, split
+from qganalysis.taggers.training import (
+    by_multiplicity,
+    fit_tagger,
+    for_stopping,
+    performance_on,
+    split,
+)
 
 
 @shown
@@ -23,6 +29,8 @@ class Matrix:
     performance: dict[str, dict[str, Performance]]
     #: How many jets each row's tagger was trained on.
     training_jets: dict[str, int]
+    #: The multiplicity alone, on each column's jets.
+    baseline: dict[str, Performance]
 
     @property
     def names(self) -> list[str]:
@@ -49,6 +57,7 @@ class Matrix:
             "rows": "trained on",
             "auc": self.auc,
             "auc_error": self.auc_error,
+            "n_pf_alone": [cell.auc for cell in self.baseline.values()],
             "training_jets": list(self.training_jets.values()),
         }
 
@@ -57,6 +66,7 @@ class Matrix:
             [name, *(cell.auc_text for cell in row.values()), f"{self.training_jets[name]:,}"]
             for name, row in self.performance.items()
         ]
+        rows.append(["n_pf alone", *(cell.auc_text for cell in self.baseline.values()), ""])
         return Table(title, ["train / test", *self.names, "training jets"], rows)
 
     def __str__(self) -> str:
@@ -86,4 +96,5 @@ def train_by_test(
             for tested, (_, test) in parts.items()
         }
         progress(done + 1, len(parts))
-    return Matrix(performance, sizes)
+    baseline = {name: by_multiplicity(test, settings) for name, (_, test) in parts.items()}
+    return Matrix(performance, sizes, baseline)

@@ -62,7 +62,7 @@ class TrainSettings(Settings):
     batch_size: Count | None = None
     """Networks: jets a step."""
     learning_rate: Positive | None = None
-    """Networks: the peak step size. `xgboost`: the shrinkage."""
+    """Networks: the peak step size. `bdt` and `xgboost`: the shrinkage."""
     device: str = "auto"
     """Networks: a torch device. `auto` takes a GPU where there is one."""
     preset: Annotated[Literal["fast", "paper"], AnyCase] = "fast"

@@ -178,6 +178,10 @@ def performance_on(test: Examples, scores: Array, settings: TrainSettings) -> Pe
     )
 
 
+def by_multiplicity(test: Examples, settings: TrainSettings) -> Performance:
+    return performance_on(test, -test.column("n_pf"), settings)
+
+
 def train_and_test(examples: Examples, settings: TrainSettings, progress: Progress) -> Training:
     seen, test = split(examples, settings)
     tagger, report = fit_tagger(seen, settings, progress)
@@ -190,7 +194,7 @@ def train_and_test(examples: Examples, settings: TrainSettings, progress: Progre
                 f"the {name} class's weights are so uneven that it counts "
                 f"as {share:.0%} of its jets"
             )
-    baseline = performance_on(test, -test.column("n_pf"), settings)
+    baseline = by_multiplicity(test, settings)
     performance = performance_on(test, scores, settings)
     if baseline.auc < 0.5 - 3 * baseline.auc_error:
         notes.append("the quark-like class has the more constituents, so high scores mean gluons")

@@ -17,6 +17,7 @@ from qganalysis.execution.executors import Executor
 from qganalysis.io import table
 from qganalysis.io.folder import CHECKPOINTS, is_whole, output_folder
 from qganalysis.io.formats import open_source
+from qganalysis.io.settings import InputSettings
 from qganalysis.io.table import JetTable
 from qganalysis.jets.settings import JetSettings, Level
 from qganalysis.processors.chunks import Chunk, process_chunk, resume_chunk
@@ -24,7 +25,7 @@ from qganalysis.processors.jet_processor import JetProcessor
 from qganalysis.processors.output import write_output
 from qganalysis.processors.process import describe, recipe_digest
 from qganalysis.provenance import digest, to_json
-from qganalysis.simulation.chain import Chain
+from qganalysis.simulation.chain import Chain, generator_card
 from qganalysis.simulation.samples import SAMPLES
 from qganalysis.simulation.settings import STOCK_DETECTORS, GenerationSettings
 
@@ -50,7 +51,7 @@ def generate(
     resumes from its finished batches.
 
     With `reuse`, a finished sample in `output` is kept if it has these settings, whichever
-    versions of the programs made it. One that rests on your own cards or code is made again.
+    versions of the programs made it. One that rests on your own Delphes card or code is made again.
     """
     own = {key: options.pop(key) for key in GenerationSettings.model_fields if key in options}
     settings = GenerationSettings.parse({"sample": sample, **own})
@@ -67,7 +68,9 @@ def generate(
         raise InputError("pt: jets this soft cannot come from a hard process. Use at least 10 GeV.")
     asked = processor.settings.level
     levels: tuple[Level, ...] = (asked,) if asked else ("detector", "particle")
-    if reuse and all(_holds(Path(output) / level, settings, processor) for level in levels):
+    if reuse and _holds(
+        Path(output), levels, settings, processor, generator_card(settings, hardest)
+    ):
         return {level: JetTable.open(Path(output) / level) for level in levels}
     chain = Chain.prepare(settings, hardest, "particle" in levels)
     executor = Executor(workers, progress=progress)
@@ -131,17 +134,28 @@ def generate(
     return {level: JetTable.open(Path(output) / level) for level in levels}
 
 
-def _holds(folder: Path, settings: GenerationSettings, processor: JetProcessor) -> bool:
-    own_cards = settings.generator_card or settings.detector.lower() not in STOCK_DETECTORS
+def _holds(
+    folder: Path,
+    levels: tuple[Level, ...],
+    settings: GenerationSettings,
+    processor: JetProcessor,
+    card: str,
+) -> bool:
+    """Whether `folder` has the whole of this very sample."""
     own_code = processor.own_observables or processor.particle_function
-    if own_cards or own_code or not is_whole(folder, table.STAGE):
+    if own_code or settings.detector.lower() not in STOCK_DETECTORS:
         return False
-    summary = JetTable.open(folder).summary
-    return (
-        "generation" in summary
+    if settings.keep_events and not is_whole(folder / "events", "events"):
+        return False
+    if not all(is_whole(folder / level, table.STAGE) for level in levels):
+        return False
+    return all(
+        summary.get("generation", {}).get("generator_card") == card
         and summary["particle_function"] is None
         and GenerationSettings.parse(summary["generation"]["settings"]) == settings
         and JetSettings.parse(summary["settings"]) == processor.settings
+        and InputSettings.parse(summary["input"]) == processor.input
+        for summary in (JetTable.open(folder / level).summary for level in levels)
     )
 
 

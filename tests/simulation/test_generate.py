@@ -72,6 +72,8 @@ def test_the_lean_card_gives_the_stock_cards_distributions(generate):
         lean["particle"].jets(["pt", "n_pf"]).tolist()
         == full["particle"].jets(["pt", "n_pf"]).tolist()
     )
+    # So a tagger trained with one detector knows its training events with the other.
+    assert lean["particle"].jets(["event"]).tolist() == full["particle"].jets(["event"]).tolist()
     for name in ("n_pf", "width", "pt", "met"):
         assert (
             stats.ks_2samp(
