@@ -10,6 +10,7 @@ from .processors.jet_processor import build_jets as build_jets
 from .processors.process import process as process
 from .taggers.metrics import evaluate as evaluate
 from .taggers.tagger import load_tagger as load_tagger
+from .taggers.training import read_performance as read_performance
 from .workflow.calibration import calibrate as calibrate
 from .workflow.generate import generate as generate
 from .workflow.hepdata import export_hepdata as export_hepdata

@@ -75,6 +75,8 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
         *sections, key = path.strip().replace("-", "_").split(".")
         target = options
         for section in sections:
+            if isinstance(target.get(section), list):
+                target[section] = {name: {} for name in target[section]}
             target = target.setdefault(section, {})
             if not isinstance(target, dict):
                 raise InputError(f"--set {path}: {section} already has a value.")
@@ -249,7 +251,13 @@ def topics(
     cross_checks: Annotated[
         list[str] | None, Option("--cross-check", help="Another method to run. Repeatable.")
     ] = None,
-    demix: Annotated[list[str] | None, Option(help="A column to demix. Repeatable.")] = None,
+    demix: Annotated[
+        list[str] | None, Option(help="A column or histogram to demix. Repeatable.")
+    ] = None,
+    names: Annotated[
+        tuple[str, str] | None, Option(metavar="A B", help="What to call the samples.")
+    ] = None,
+    label: Annotated[str | None, Option(help="The observable's axis label.")] = None,
     bins: Bins = None,
     cuts: Cuts = None,
     kind: Annotated[str | None, Option(help="For histograms: counting, learned or colour.")] = None,

@@ -44,6 +44,7 @@ def test_the_public_names():
             "per_jet_mean",
             "process",
             "read_histogram",
+            "read_performance",
             "read_topics",
             "run",
             "score",

@@ -17,5 +17,5 @@ quark_600: {<<: *quark, events: 85000, pt: [600, 650]}
 gluon_600: {<<: *gluon, events: 115000, pt: [600, 650]}
 
 # The first Pythia slice again, with the default generator cut.
-quark_loose: {<<: *quark, events: 120000, parton_cut: 0.6, level: detector}
-gluon_loose: {<<: *gluon, events: 160000, parton_cut: 0.6, level: detector}
+quark_loose: {<<: *quark, events: 80000, parton_cut: 0.6, level: detector}
+gluon_loose: {<<: *gluon, events: 100000, parton_cut: 0.6, level: detector}

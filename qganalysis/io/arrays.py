@@ -14,6 +14,7 @@ from qganalysis.io.ntuple import UnmappedError, layout_of
 from qganalysis.io.settings import InputSettings
 from qganalysis.io.source import Layout, Source
 from qganalysis.jets.events import Events
+from qganalysis.jets.particles import Array
 from qganalysis.jets.settings import Level
 
 Paths = dict[str, tuple[str, ...]]
@@ -61,33 +62,42 @@ def open_array(
         layout = Layout("ntuple", settings.completed(**dict(found)), level, None)
     used = branches_used(layout.settings, paths)
 
-    metadata = getattr(array, "metadata", None) or {}
-    start = metadata.get("entrystart", 0)
-    if metadata.get("entrystop", start + len(array)) - start != len(array):
-        raise InputError(
-            "these events are a selection from their chunk, so their entry numbers are lost. "
-            "Build jets from the whole chunk, and select them afterwards by their `entry`."
-        )
+    identity, entries = _origin(array)
     columns = {branch: Column.of(array[paths[branch]], branch) for branch in used}
-    identity = str(metadata.get("fileuuid", "")).replace("-", "")
     if not identity:
         momenta = columns[next(iter(layout.settings.particles[0].branches.values()))]
         identity = hashlib.blake2b(momenta.values.tobytes(), digest_size=16).hexdigest()
     size = sum(column.values.nbytes for column in columns.values()) / max(len(array), 1)
-    read = partial(_read, columns, layout.settings, identity, start, len(array))
+    read = partial(_read, columns, layout.settings, identity, entries)
     return Source(name, identity, layout, read, len(array), size, tuple(paths), in_memory=True)
+
+
+def _origin(array: ak.Array) -> tuple[str, Array]:
+    """The identity of the file that NanoEvents came from, and each event's entry in it."""
+    if (factory := array.attrs.get("@events_factory")) is None:
+        return "", np.arange(len(array))
+    # Outside a Runner, this private key is coffea's only record of both.
+    uuid, _, span = factory._partition_key.split("/")
+    entries, layout = np.arange(*map(int, span.split("-"))), array.layout
+    selected = isinstance(layout, ak.contents.IndexedArray)
+    if (layout.content if selected else layout).length != len(entries):
+        raise InputError(
+            "these events are a slice of their chunk, or were changed after a selection, so their "
+            "entry numbers are lost. Select with a mask, as events[mask], and add fields before it."
+        )
+    identity = "" if uuid == "None" else uuid.replace("-", "")
+    return identity, entries[layout.index.data] if selected else entries
 
 
 def _read(
     columns: dict[str, Column],
     settings: InputSettings,
     identity: str,
-    first_entry: int,
-    rows: int,
+    entries: Array,
     start: int,
     stop: int | None,
 ) -> Iterator[Events]:
-    stop = rows if stop is None else min(stop, rows)
+    stop = len(entries) if stop is None else min(stop, len(entries))
 
     def column(name: str) -> Column:
         offsets, values = columns[name]
@@ -97,4 +107,4 @@ def _read(
             offsets[start : stop + 1] - offsets[start], values[offsets[start] : offsets[stop]]
         )
 
-    yield read_mapped(column, settings, identity, first_entry + np.arange(start, stop))
+    yield read_mapped(column, settings, identity, entries[start:stop])

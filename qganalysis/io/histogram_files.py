@@ -76,6 +76,11 @@ def read_root_histogram(path: Place, name: str) -> hist.Hist[Any]:
             )
             profile.view().value, profile.view().variance = stored.values(), stored.errors() ** 2
             return profile
+        if not stored.weighted and (stored.values() % 1).any():
+            raise InputError(
+                f"{stored.name} has contents that are not whole counts, but no errors. "
+                "Store it with Sumw2, or with hist.storage.Weight()."
+            )
         histogram: hist.Hist[Any] = stored.to_hist()
         return histogram
 

@@ -72,7 +72,7 @@ def branches_used(settings: InputSettings, available: Iterable[str]) -> list[str
 def read_mapped(
     read: Callable[[str], Column], settings: InputSettings, identity: str, entries: Array
 ) -> Events:
-    """The event record of the consecutive rows `entries`, whose columns `read` supplies."""
+    """The event record of the rows `entries`, whose columns `read` supplies."""
     reader = _Reader(cache(read), settings, entries)
     dropped: Counter[str] = Counter()
     columns = {

@@ -88,9 +88,11 @@ def _tree_name(file: Any, asked: str | None) -> str:
             raise unknown_name("tree", asked, trees)
         return asked
     if not trees:
+        histograms = any(kind.startswith("TH") for kind in classes.values())
         raise InputError(
             f"the file has no tree of events; it holds {', '.join(classes) or 'nothing'}. "
-            "Check that the program that wrote it finished."
+            + "To fit histograms, give them to `topics` as FILE:NAME. For events: " * histograms
+            + "Check that the program that wrote it finished."
         )
     for usual in ("Delphes", "Events"):
         if usual in trees:

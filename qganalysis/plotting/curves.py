@@ -5,17 +5,30 @@ from typing import Any
 
 import numpy as np
 
+from qganalysis.errors import InputError
 from qganalysis.plotting.style import Key, legend_above, looks, panels, plain, shared_legend
 from qganalysis.taggers.metrics import EFFICIENCIES, Performance
+from qganalysis.taggers.training import Training, read_performance
 
-Curves = (
-    Mapping[Key, Performance] | Mapping[str, Performance] | Mapping[tuple[str, str], Performance]
-)
+#: A `Performance`, a `Training` or its folder; or a mapping from names to those.
+Curves = Any
 #: The signal's name and the background's, where they are not quarks and gluons.
 Names = tuple[str, str] | None
 
 
-def _draw(ax: Any, curves: Curves, names: Names, significance: bool) -> None:
+def _opened(curves: Curves) -> dict[Key, Performance]:
+    def one(given: Any) -> Performance:
+        given = given.performance if isinstance(given, Training) else given
+        return given if isinstance(given, Performance) else read_performance(given)
+
+    named = curves if isinstance(curves, Mapping) else {"Tagger": curves}
+    found = {name: one(given) for name, given in named.items()}
+    if len({curve.signal for curve in found.values()}) != 1:
+        raise InputError("the curves must all have the same signal, quark or gluon.")
+    return found
+
+
+def _draw(ax: Any, curves: dict[Key, Performance], names: Names, significance: bool) -> None:
     for result, look in zip(curves.values(), looks(curves), strict=True):
         values = result.significance if significance else result.rejection
         # Where only a few background jets pass, the curve is noise.
@@ -38,6 +51,7 @@ def _draw(ax: Any, curves: Curves, names: Names, significance: bool) -> None:
 
 
 def _alone(curves: Curves, names: Names, ax: Any, significance: bool) -> Any:
+    curves = _opened(curves)
     figure, (ax,) = panels(ax)
     _draw(ax, curves, names, significance)
     legend_above(ax, 2 if max(len(look["label"]) for look in looks(curves)) < 13 else 1)
@@ -47,9 +61,9 @@ def _alone(curves: Curves, names: Names, ax: Any, significance: bool) -> Any:
 def plot_roc(curves: Curves, names: Names = None, ax: Any = None) -> Any:
     """Background rejection against signal efficiency, with bands of one standard error.
 
-    `curves` maps names to `Performance`. In a pair such as ("LoLa", "detector"), the first part
-    picks the colour and the second the line. `names` are the signal's and the background's,
-    where those are not quarks and gluons.
+    `curves` is a training, its folder or a `Performance`, or maps names to those. In a pair of
+    names, such as ("LoLa", "detector"), the first picks the colour and the second the line.
+    `names` are the signal's and the background's, where those are not quarks and gluons.
     """
     return _alone(curves, names, ax, significance=False)
 
@@ -61,6 +75,7 @@ def plot_significance(curves: Curves, names: Names = None, ax: Any = None) -> An
 
 def plot_performance(curves: Curves, names: Names = None, ax: Any = None) -> Any:
     """`plot_roc` and `plot_significance` side by side."""
+    curves = _opened(curves)
     figure, axes = panels(ax, 1, 2)
     for panel, significance in zip(axes, (False, True), strict=True):
         _draw(panel, curves, names, significance)

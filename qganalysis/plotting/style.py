@@ -1,5 +1,6 @@
 """The look of the figures, and writing them to files."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ _SIZES = {
     "figure.autolayout": False,
     "font.size": 13,
     "axes.labelsize": 14,
+    "axes.labelpad": 4,
     "axes.titlesize": 13,
     "axes.linewidth": 1.2,
     "axes.prop_cycle": plt.cycler(color=COLOURS),
@@ -153,11 +155,16 @@ def axis_labels(label: str, default_y: str = "Density per jet") -> tuple[str, st
 
 
 def _typeset(text: str) -> str:
+    written = text
+    if "$" not in text and re.search(r"[_^]\{|#[A-Za-z]", text):
+        # ROOT's TLatex is LaTeX with # for \\, upright, and with spaces that count.
+        formula = re.sub(r"#(it|bf)\b", r"#math\1", text).replace("#", "\\").replace(" ", r"\ ")
+        written = rf"$\mathrm{{{formula}}}$"
     try:
-        MathTextParser("path").parse(text or " ")
+        MathTextParser("path").parse(written or " ")
     except ValueError:
         return plain(text)
-    return text
+    return written
 
 
 def band(

@@ -125,7 +125,7 @@ def plot_ratios(result: TopicResult, ax: Any = None) -> Any:
                 color=COLOURS[0],
                 alpha=0.25,
                 linewidth=0,
-                label=f"{_KAPPAS[k]} = {kappa}",
+                label=f"{_KAPPAS[k]} = {kappa}" + " (upper bound only)" * fit.upper_bound_only[k],
             )
             panel.plot(
                 np.full(150, at),
@@ -134,7 +134,6 @@ def plot_ratios(result: TopicResult, ax: Any = None) -> Any:
                 color=COLOURS[0],
                 alpha=0.3,
                 markersize=14,
-                clip_on=False,
             )
         measured = np.append(ratio[error < 0.2 * np.abs(ratio)], 1)
         low, high = measured.min(), measured.max()
@@ -212,6 +211,7 @@ def plot_fractions(results: TopicResult | dict[str, TopicResult], ax: Any = None
         first, quark = results, results.caveat is None
         fits = {results.fit.settings.method: results.fit, **results.cross_checks}
         found = {name: fit.kappas.fractions for name, fit in fits.items() if fit.kappas}
+        ax.set_xlabel("Method")
         found |= {"as quarks": results.parton_kappas.fractions} if results.parton_kappas else {}
     else:
         first, quark = (

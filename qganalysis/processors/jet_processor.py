@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import awkward as ak
+import numpy as np
 from coffea.processor import ProcessorABC
 
 from qganalysis.errors import InputError
@@ -103,9 +104,9 @@ class JetProcessor(ProcessorABC):
 def build_jets(events: ak.Array, **options: Any) -> ak.Array:
     """The jet table of `events`, as an array with a record per jet.
 
-    `events` is a whole chunk of NanoEvents in any schema, or any array with a row per event.
-    `options` are those of `JetProcessor`. A jet's `entry` is its event's entry in the file, so
-    ``events[jets.entry - events.metadata["entrystart"]]`` are the jets' events.
+    `events` is NanoEvents in any schema, whole or selected by a mask, or any array with a row per
+    event. `options` are those of `JetProcessor`. The jets have one more field than the table:
+    ``events[jets.event_index]`` are their events.
     """
     processor = JetProcessor(**options)
     record = processor.record(events)
@@ -114,7 +115,10 @@ def build_jets(events: ak.Array, **options: Any) -> ak.Array:
         "definition": processor.settings.definition(record.level, record.constituents),
         "observables": processor.descriptions,
     }
-    table = to_arrow(_dataset(events), jets.columns, jets.constituents, jets.variations)
+    order = np.argsort(record.entry)
+    index = order[np.searchsorted(record.entry, jets.columns["entry"], sorter=order)]
+    columns = {**jets.columns, "event_index": index}
+    table = to_arrow(_dataset(events), columns, jets.constituents, jets.variations)
     return to_awkward(table, about)
 
 

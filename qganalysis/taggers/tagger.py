@@ -37,6 +37,8 @@ class Tagger:
     training_events: Mapping[str, Any]
     #: Differs between any two trainings that could differ.
     version: str
+    #: The lowest and the highest pT of the training jets.
+    pt_range: tuple[float, float]
 
     @property
     def columns(self) -> list[str]:
@@ -70,7 +72,7 @@ class Tagger:
             raise InputError(
                 f"the tagger was trained on other jets than these ({'; '.join(differences)}). "
                 "Build the jets as for its training, "
-                "or ask for the comparison with --allow-mismatch."
+                "or ask for the comparison with --allow-mismatch (in Python, allow_mismatch=True)."
             )
 
     def score_data(self, data: JetData, rows: Array, allow_mismatch: bool = False) -> Array:
@@ -119,11 +121,12 @@ class Tagger:
         )
 
     def __str__(self) -> str:
+        low, high = self.pt_range
         inputs = ", ".join(self.model.features) or "constituents"
         built = ", ".join(
             f"{key} {value}" for key, value in self.definition.items() if value is not None
         )
-        return f"{self.settings.model} tagger on {inputs}\nfor jets with {built}"
+        return f"{self.settings.model} tagger on {inputs}\nfor jets with pT {low:.0f}–{high:.0f} GeV, {built}"
 
     def save(self, folder: Path) -> None:
         config = self.model.save(folder)
@@ -134,6 +137,7 @@ class Tagger:
             "config": config,
             "checksums": _checksums(folder),
             "complete": self.complete,
+            "pt_range": self.pt_range,
             "training_events": self.training_events,
         }
         write_record(folder / "tagger.json", record)
@@ -178,6 +182,7 @@ def load_tagger(source: Tagger | Location) -> Tagger:
         tuple(record["complete"]),
         record["training_events"],
         digest(record),
+        tuple(record.get("pt_range", (0, np.inf))),
     )
 
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from qganalysis.display import Table, shown
 from qganalysis.errors import InputError
+from qganalysis.io.places import Location, place
 from qganalysis.jets.identity import (
     among_training_events,
     describe_training_events,
     uniform_by_event,
 )
 from qganalysis.jets.particles import Array
+from qganalysis.provenance import read_record
 from qganalysis.taggers.data import Examples, JetData, leading_pairs
 from qganalysis.taggers.metrics import Performance, evaluate
 from qganalysis.taggers.model import Progress, model_class
@@ -46,6 +48,10 @@ class Training:
         kept = ("auc", "auc_error", "rejection_50", "rejection_30")
         return {
             **self.performance.describe(),
+            "curve": {
+                name: getattr(self.performance, name)
+                for name in ("background", "background_error", "thresholds")
+            },
             "n_pf_alone": {key: baseline[key] for key in kept},
             **self.report,
         }
@@ -65,6 +71,17 @@ class Training:
             f"{result.rejection[29]:.1f} at 30% {signal} efficiency",
         ]
         return "\n".join(lines + [f"note: {note}" for note in self.report["notes"]])
+
+
+def read_performance(folder: Location) -> Performance:
+    """The ROC curve on held-out events, from a folder that `train` wrote."""
+    stored = read_record(place(folder) / "metrics.json", "metrics", "train")
+    if "curve" not in stored:
+        raise InputError(f"{folder}: metrics.json has no ROC curve. Train again to get one.")
+    curve = {name: np.array(values, float) for name, values in stored["curve"].items()}
+    return Performance(
+        stored["signal"], stored["auc"], stored["auc_error"], jets=stored["test_jets"], **curve
+    )
 
 
 def examples_of(data: JetData, classes: Array, settings: TrainSettings) -> Examples:
@@ -155,7 +172,10 @@ def fit_tagger(
     )
     seen = describe_training_events(events, settings.split_seed, settings.test_fraction)
     seen["inherited"] = _learned_inputs(data, settings)
-    tagger = Tagger(trained, settings, data.about["definition"], complete, seen, uuid.uuid4().hex)
+    pt_range = float(examples.column("pt").min()), float(examples.column("pt").max())
+    tagger = Tagger(
+        trained, settings, data.about["definition"], complete, seen, uuid.uuid4().hex, pt_range
+    )
     return tagger, {
         "training_jets": int(for_training.sum()),
         "training_seconds": time.perf_counter() - started,

@@ -67,6 +67,13 @@ class Binned:
         label = "" if label in ("xaxis", "Axis 0") else label
         return cls(edges, np.append(values, rest[0]), np.append(variances, rest[1]), label)
 
+    def among(self, whole: "Binned") -> "Binned":
+        """With the jets of `whole` that this lacks added to its flow."""
+        values, variances = self.values.copy(), self.variances.copy()
+        values[-1] += whole.values.sum() - values.sum()
+        variances[-1] += max(whole.variances.sum() - variances.sum(), 0)
+        return Binned(self.edges, values, variances, self.label)
+
     def merged(self, cuts: Array) -> "Binned":
         """With only the edges `cuts`, as indices; what lies outside them joins the flow."""
 

@@ -1,26 +1,22 @@
 """The `calibrate` stage: a tagger's efficiencies and scale factors, from unlabelled mixtures."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from correctionlib.schemav2 import CorrectionSet
 
 from qganalysis.errors import InputError, UntrustworthyError
 from qganalysis.execution.executors import Executor
-from qganalysis.io.folder import output_folder
 from qganalysis.io.places import Location
 from qganalysis.jets.particles import Array
 from qganalysis.jets.truth import GLUON, QUARK
-from qganalysis.plotting.calibration import draw_calibration
-from qganalysis.plotting.style import Album
 from qganalysis.provenance import stamp, write_record
 from qganalysis.topics.calibration import Calibration, Span
 from qganalysis.topics.efficiency import Efficiencies, above, efficiencies_of
 from qganalysis.topics.result import TopicResult
 from qganalysis.workflow.event_statistics import one_hot
+from qganalysis.workflow.outputs import stage_output
 from qganalysis.workflow.spectra import equalise_pt
 from qganalysis.workflow.table_samples import TablePair
 from qganalysis.workflow.tables import common_description, open_tables, provenance_of
@@ -72,13 +68,12 @@ def calibrate(
     ):
         settings = settings.model_copy(update={"observable": settings.tagger})
 
-    with ExitStack() as stack:
-        if output is not None:
-            staging = stack.enter_context(
-                output_folder(output, "calibration", ["calibration.json", "scale_factors.json"])
-            )
-            album = Album(staging / "plots", style)
-        executor = stack.enter_context(Executor(workers, scheduler, progress).connected())
+    with (
+        stage_output(
+            output, "calibration", ["calibration.json", "scale_factors.json"], style
+        ) as out,
+        Executor(workers, scheduler, progress).connected() as executor,
+    ):
         pairs = {
             source: open_table_pair(pair, settings, executor, [settings.tagger])
             for source, pair in tables.items()
@@ -91,13 +86,17 @@ def calibrate(
         for source, fit in fits.items():
             _require_quark_fractions(source, fit)
         calibration = _measure(pairs, fits, settings, notes)
-        if output is not None:
+        if out:
+            from qganalysis.plotting.calibration import draw_calibration
+
             about = {"settings": recorded(settings), "inputs": provenance_of(everything)}
             write_record(
-                staging / "calibration.json",
+                out.folder / "calibration.json",
                 {**stamp("calibration"), **calibration.describe(), **about},
             )
             if simulation:
+                from correctionlib.schemav2 import CorrectionSet
+
                 pt = np.concatenate([own["pt"] for own in pairs["data"].samples])
                 column, edges = settings.bins or (
                     "pt",
@@ -106,10 +105,10 @@ def calibrate(
                 corrections = CorrectionSet.model_validate(
                     calibration.correction_set(column, list(edges))
                 )
-                (staging / "scale_factors.json").write_text(
+                (out.folder / "scale_factors.json").write_text(
                     corrections.model_dump_json(exclude_unset=True), encoding="utf-8"
                 )
-            draw_calibration(calibration, album)
+            draw_calibration(calibration, out.album)
     return calibration
 
 

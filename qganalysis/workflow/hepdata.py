@@ -1,128 +1,125 @@
-"""A HEPData submission from a topic analysis."""
+"""A HEPData submission from a topic analysis.
 
-import io
-from contextlib import chdir, redirect_stdout
-from os import PathLike
-from typing import Any
+hepdata_lib is not used, since it takes seconds over each covariance; the tests run HEPData's
+own validator on what is written here.
+"""
+
+import tarfile
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+import yaml
 
-from qganalysis.errors import require_extra
 from qganalysis.io.folder import output_folder
 from qganalysis.io.places import Location, Place, place
+from qganalysis.schema import file_name
+from qganalysis.topics.result import Distributions
 from qganalysis.topics.spectrum import Spectrum
 from qganalysis.workflow.topic_files import read_topics
 
+_ARCHIVE = "submission.tar.gz"
+_LONGEST_NAME = 64
 
-def export_hepdata(topics: str | PathLike[str], output: Location) -> Place:
-    """Write a validated submission from a `topics` folder, and return the archive to upload.
+
+class _Table(NamedTuple):
+    name: str
+    description: str
+    independent: dict[str, list[Any]]
+    dependent: dict[str, list[Any]]
+
+
+def export_hepdata(topics: Location, output: Location) -> Place:
+    """Write a submission from a `topics` folder, and return the archive to upload.
 
     It has a table of κ and the fractions, and for each distribution both topics and their
     covariances. Add the reaction and energy keywords of your measurement before uploading.
     """
-    require_extra("hepdata_lib", "hepdata")
-    with redirect_stdout(io.StringIO()):  # It announces that ROOT is absent, which does not matter.
-        import hepdata_lib as hepdata
-
     stored = read_topics(topics)
     summary = stored.summary
-    submission = hepdata.Submission()
-    submission.comment = (
-        f"Jet topics of {summary['observable']} in {' and '.join(summary['samples'])}."
-    )
-    submission.add_table(_fractions(hepdata, summary))
+    tables = [_fractions(summary)]
     for name, distributions in stored.distributions.items():
-        table = _table(
-            hepdata, f"Topics of {name}", f"Both topics of {name}, per jet and per unit of {name}."
+        tables += _topics(name, distributions)
+    comment = f"Jet topics of {summary['observable']} in {' and '.join(summary['samples'])}."
+    index: list[dict[str, Any]] = [{"comment": comment}]
+    files: dict[str, list[dict[str, Any]]] = {"submission.yaml": index}
+    for table in tables:
+        data_file = f"{file_name(table.name.lower().replace(' ', '_'))}.yaml"
+        index.append(
+            {
+                "name": table.name.replace("/", "_")[:_LONGEST_NAME],
+                "description": table.description,
+                "keywords": [{"name": "phrases", "values": ["Jet Substructure", "Jet Topics"]}],
+                "data_file": data_file,
+            }
         )
-        table.add_variable(
-            _variable(hepdata, name, _bins(distributions.a), independent=True, binned=True)
-        )
-        submission.add_table(table)
-        for number, topic in enumerate((distributions.topic1, distributions.topic2), 1):
-            assert topic is not None
-            variable = _variable(hepdata, f"Topic {number}", topic.values.tolist())
-            error = hepdata.Uncertainty("stat")
-            error.values = topic.errors.tolist()
-            variable.add_uncertainty(error)
-            table.add_variable(variable)
-            submission.add_table(_covariance(hepdata, name, number, topic))
-    # hepdata_lib leaves its archive in the working folder.
+        variables = {
+            f"{kind}_variables": [{"header": {"name": n}, "values": v} for n, v in own.items()]
+            for kind, own in (("independent", table.independent), ("dependent", table.dependent))
+        }
+        files[data_file] = [variables]
     with (
-        output_folder(output, "hepdata", ["submission.tar.gz", "*.yaml"]) as staging,
-        chdir(staging),
-        redirect_stdout(io.StringIO()),
+        output_folder(output, "hepdata", [_ARCHIVE, "*.yaml"]) as staging,
+        tarfile.open(staging / _ARCHIVE, "w:gz") as archive,
     ):
-        submission.create_files(".", validate=True)
-    return place(output) / "submission.tar.gz"
+        for name, documents in files.items():
+            text = yaml.dump_all(documents, Dumper=yaml.CSafeDumper, default_flow_style=None)
+            (staging / name).write_text(text, encoding="utf-8")
+            archive.add(staging / name, name)
+    return place(output) / _ARCHIVE
 
 
-def _table(hepdata: Any, name: str, description: str) -> Any:
-    table = hepdata.Table(name.replace("/", "_")[:64])
-    table.description, table.location = description, "qganalysis"
-    table.keywords["phrases"] = ["Jet Substructure", "Jet Topics"]
-    return table
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")
 
 
-def _variable(
-    hepdata: Any, name: str, values: list[Any], independent: bool = False, binned: bool = False
-) -> Any:
-    return hepdata.Variable(
-        name,
-        is_independent=independent,
-        is_binned=binned,
-        values=values,
-        zero_uncertainties_warning=False,
-    )
+def _bins(spectrum: Spectrum, which: Iterable[int]) -> list[dict[str, float]]:
+    spans = list(pairwise(spectrum.edges.tolist()))
+    return [{"low": spans[k][0], "high": spans[k][1]} for k in which]
 
 
-def _bins(spectrum: Spectrum) -> list[tuple[float, float]]:
-    return list(zip(spectrum.edges[:-1].tolist(), spectrum.edges[1:].tolist(), strict=True))
-
-
-def _fractions(hepdata: Any, summary: dict[str, Any]) -> Any:
+def _fractions(summary: dict[str, Any]) -> _Table:
     meaning = "quark" if summary["fraction_meaning"] == "quark" else "topic 1"
     names = {"kappa_ab": "kappa_AB", "kappa_ba": "kappa_BA"}
     for key, sample in zip("ab", summary["samples"], strict=True):
         names[f"fraction_{key}"] = f"{meaning} fraction of {sample}"
         if summary["demixed_into"] != "topics":
             names[f"quark_fraction_{key}"] = f"quark fraction of {sample}"
-    rows = [summary[key] for key in names]
-    labels = [
-        name + " (upper bound only)" * bool(row.get("upper_bound_only"))
-        for name, row in zip(names.values(), rows, strict=True)
-    ]
-    table = _table(hepdata, "Fractions", f"By the {summary['method']} method, with 68% intervals.")
-    table.add_variable(_variable(hepdata, "Quantity", labels, independent=True))
-    values = _variable(hepdata, "Value", [row["value"] for row in rows])
-    error = hepdata.Uncertainty("stat", is_symmetric=False)
-    error.values = [tuple(limit - row["value"] for limit in row["interval_68"]) for row in rows]
-    values.add_uncertainty(error)
-    table.add_variable(values)
-    return table
+    labels, values = [], []
+    for key, name in names.items():
+        row = summary[key]
+        minus, plus = (_rounded(limit - row["value"]) for limit in row["interval_68"])
+        error = {"label": "stat", "asymerror": {"minus": minus, "plus": plus}}
+        labels.append({"value": name + " (upper bound only)" * bool(row.get("upper_bound_only"))})
+        values.append({"value": _rounded(row["value"]), "errors": [error]})
+    description = f"By the {summary['method']} method, with 68% intervals."
+    return _Table("Fractions", description, {"Quantity": labels}, {"Value": values})
 
 
-def _covariance(hepdata: Any, name: str, number: int, topic: Spectrum) -> Any:
-    table = _table(
-        hepdata,
-        f"Covariance {number} of {name}",
-        f"The covariance between the bins of topic {number} of {name}.",
+def _topics(name: str, distributions: Distributions) -> Iterator[_Table]:
+    topics = {k: distributions.present[f"topic{k}"] for k in (1, 2)}
+    columns = {
+        f"Topic {number}": [
+            # HEPData refuses an error of zero, which an empty bin has.
+            {"value": _rounded(value)}
+            | ({"errors": [{"label": "stat", "symerror": _rounded(error)}]} if error else {})
+            for value, error in zip(topic.values, topic.errors, strict=True)
+        ]
+        for number, topic in topics.items()
+    }
+    yield _Table(
+        f"Topics of {name}",
+        f"Both topics of {name}, per jet and per unit of {name}.",
+        {name: _bins(topics[1], range(len(topics[1].values)))},
+        columns,
     )
-    filled = np.flatnonzero(topic.errors)
-    bins = [_bins(topic)[k] for k in filled]
-    table.add_variable(
-        _variable(
-            hepdata,
-            f"{name}, first bin",
-            [b for b in bins for _ in bins],
-            independent=True,
-            binned=True,
+    for number, topic in topics.items():
+        filled = np.flatnonzero(topic.errors)
+        rows, across = (index.ravel() for index in np.meshgrid(filled, filled, indexing="ij"))
+        yield _Table(
+            f"Covariance {number} of {name}",
+            f"The covariance between the bins of topic {number} of {name}.",
+            {f"{name}, first bin": _bins(topic, rows), f"{name}, second bin": _bins(topic, across)},
+            {"Covariance": [{"value": _rounded(v)} for v in topic.covariance[rows, across]]},
         )
-    )
-    table.add_variable(
-        _variable(hepdata, f"{name}, second bin", bins * len(bins), independent=True, binned=True)
-    )
-    table.add_variable(
-        _variable(hepdata, "Covariance", topic.covariance[np.ix_(filled, filled)].ravel().tolist())
-    )
-    return table

@@ -1,6 +1,7 @@
 """Two samples given as histograms."""
 
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
@@ -46,6 +47,7 @@ class HistogramPair:
     names: tuple[str, str]
     observable: str
     demix: Mapping[str, Distribution]
+    label: str
     #: For two-dimensional histograms, the axis that is binned in, and the range taken of it.
     slice_of: tuple[str, float, float] | None = None
     notes: tuple[str, ...] = ()
@@ -68,13 +70,16 @@ class HistogramPair:
             (file_a, name_a), (file_b, name_b) = map(split_address, sources)
             loaded |= _truth_beside(sources)
             names = name_a, name_b
-            if name_a == name_b:
-                observable = name_a
-                names = (
-                    (Path(file_a.name).stem, Path(file_b.name).stem)
-                    if file_a.name != file_b.name
-                    else (file_a.resolve().parent.name, file_b.resolve().parent.name)
+            (above_a, leaf_a), (above_b, leaf_b) = map(posixpath.split, names)
+            if leaf_a == leaf_b:
+                observable = leaf_a
+                # The samples are called after whatever tells them apart.
+                choices = (
+                    (above_a, above_b),
+                    (Path(file_a.name).stem, Path(file_b.name).stem),
+                    (file_a.resolve().parent.name, file_b.resolve().parent.name),
                 )
+                names = next((pair for pair in choices if pair[0] != pair[1]), ("A", "B"))
         if (
             observable in _BUILTIN
             and settings.observable not in (None, observable)
@@ -97,7 +102,7 @@ class HistogramPair:
             name: _completed(name, given, sources) for name, given in (settings.demix or {}).items()
         }
         whole = settings.bins and (settings.bins[0], settings.bins[1][0], settings.bins[1][-1])
-        return cls(loaded, sources, names, observable, demix, whole)
+        return cls(loaded, sources, names, observable, demix, settings.label, whole)
 
     @property
     def kind(self) -> str | None:
@@ -113,7 +118,7 @@ class HistogramPair:
         )
         require_same_bins(a, b, " and ".join(self.sources))
         known = _BUILTIN[self.observable].label if self.observable in _BUILTIN else self.observable
-        return replace(a, label=a.label or known), b
+        return replace(a, label=self.label or a.label or known), b
 
     def by_label(self) -> dict[str, tuple[Binned, Binned]] | None:
         # A pure sample has an empty histogram for one label, and a fraction needs no more.
@@ -143,7 +148,7 @@ class HistogramPair:
             )
         }
         for name, given in self.demix.items():
-            found[name] = measured(given, name)
+            found[name] = measured(given, name, fit.counts.samples)
         return found
 
     def _projected(self, histogram: Any, name: str) -> Any:
@@ -162,42 +167,63 @@ class HistogramPair:
 
 
 def _completed(name: str, given: Distribution, sources: tuple[str, str]) -> Distribution:
-    """A bare name stands for the histogram of that name in each sample's own file."""
+    """A bare name stands for the histogram of that name beside each sample's own."""
     if given.a is not None and given.b is not None:
         return given
-    files = [split_address(source)[0] for source in sources if source not in ("A", "B")]
-    if len(set(files)) < 2:
+    beside = [
+        f"{file}:{posixpath.join(posixpath.dirname(fitted), name)}"
+        for file, fitted in (split_address(s) for s in sources if s not in ("A", "B"))
+    ]
+    if len(set(beside)) < 2:
         raise InputError(
-            f"demix {name}: A and B are not in files of their own, so give its `a` and `b`."
+            f"demix {name}: A and B are not in files or directories of their own, so name both "
+            f'histograms: --set "demix={{{name}: {{a: FILE:NAME, b: FILE:NAME}}}}".'
         )
-    found: dict[str, Any] = {
-        "a": read_histogram(f"{files[0]}:{name}"),
-        "b": read_histogram(f"{files[1]}:{name}"),
-    }
+    found: dict[str, Any] = {"a": read_histogram(beside[0]), "b": read_histogram(beside[1])}
     with suppress(InputError):
         # Each label from the sample that has the more of it.
-        truth = {
-            label: f"{file}:{name}_{label}"
-            for label, file in zip(("quark", "gluon"), files, strict=True)
+        found |= {
+            label: binned(f"{address}_{label}", name)
+            for label, address in zip(("quark", "gluon"), beside, strict=True)
         }
-        found |= {label: binned(address, name) for label, address in truth.items()}
     return given.model_copy(update=found)
 
 
-def measured(given: Distribution, name: str) -> Measured:
+def measured(given: Distribution, name: str, fitted: Sequence[Binned] = ()) -> Measured:
     """A distribution from its histograms. One named after a built-in vector is per jet."""
     builtin = _BUILTIN.get(name)
     per_jet = given.per_jet or (
         "per_jet" not in given.model_fields_set and builtin is not None and builtin.vector
     )
-    a = binned(given.a, f"{name} in A")
+    a, b = binned(given.a, f"{name} in A"), binned(given.b, f"{name} in B")
     label = given.label or (builtin.label if builtin else a.label or name)
-    mixtures = replace(Mixtures.of(a, binned(given.b, f"{name} in B"), per_jet), label=label)
+    if fitted and not per_jet and _lacks_jets(given, name, (a, b), fitted):
+        a, b = (own.among(whole) for own, whole in zip((a, b), fitted, strict=True))
+        return Measured(replace(Mixtures.of(a, b), label=label))
     quark, gluon = (
         None if source is None else replace(spectrum_of(binned(source, name), per_jet), label=label)
         for source in (given.quark, given.gluon)
     )
-    return Measured(mixtures, quark, gluon)
+    return Measured(replace(Mixtures.of(a, b, per_jet), label=label), quark, gluon)
+
+
+def _lacks_jets(
+    given: Distribution, name: str, histograms: Sequence[Binned], fitted: Sequence[Binned]
+) -> bool:
+    """Demixing a histogram over its own sum is wrong if quarks and gluons fill it unequally."""
+    shares = np.array(
+        [h.values.sum() / f.values.sum() for h, f in zip(histograms, fitted, strict=True)]
+    )
+    could_be_part = shares.min() > 0.2 and shares.max() < 1.001
+    holds = f"demix {name}: its histograms sum to {shares[0]:.1%} and {shares[1]:.1%} of the fitted ones"
+    if given.complete is None and could_be_part and shares.min() < 0.999:
+        raise InputError(
+            f"{holds}. If they have the same weights but lack some jets, say so with "
+            f"--set demix.{name}.complete=false. If they hold every jet, set that to true."
+        )
+    if given.complete is False and shares.max() >= 1.001:
+        raise InputError(f"{holds}, so they cannot be a part of those.")
+    return given.complete is False
 
 
 def _places(edges: Array, wanted: Array) -> Array:

@@ -1,16 +1,16 @@
 """A train-by-test matrix over jet tables, or over slices of them."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
 
+from qganalysis import plotting
 from qganalysis.errors import InputError
-from qganalysis.io.folder import output_folder
 from qganalysis.io.places import Location
 from qganalysis.provenance import stamp, write_record
 from qganalysis.taggers.matrix import Matrix, train_by_test
 from qganalysis.taggers.settings import TrainSettings
+from qganalysis.workflow.outputs import stage_output
 from qganalysis.workflow.progress import progress_bar
 from qganalysis.workflow.tables import open_tables, provenance_of
 from qganalysis.workflow.train import load_examples
@@ -45,12 +45,7 @@ def transfer_matrix(
     }
     if len(tables) < 2:
         raise InputError("a matrix needs at least two samples, or bins with at least three edges.")
-    with ExitStack() as stack:
-        if output is not None:
-            from qganalysis.plotting.style import Album
-
-            staging = stack.enter_context(output_folder(output, "matrix", ["matrix.json"]))
-            album = Album(staging / "plots", style)
+    with stage_output(output, "matrix", ["matrix.json"], style) as out:
         examples = {}
         for name, own in tables.items():
             try:
@@ -59,13 +54,11 @@ def transfer_matrix(
                 raise InputError(f"{name}: {error}") from None
         with progress_bar(f"Training {settings.model}", progress) as report:
             matrix = train_by_test(examples, settings, report)
-        if output is not None:
-            from qganalysis.plotting.tagging import plot_matrix
-
+        if out:
             inputs = {name: provenance_of(own) for name, own in tables.items()}
             about = {"settings": settings.model_dump(mode="json"), "inputs": inputs}
             write_record(
-                staging / "matrix.json", {**stamp("metrics"), **matrix.describe(), **about}
+                out.folder / "matrix.json", {**stamp("metrics"), **matrix.describe(), **about}
             )
-            album.add("matrix", plot_matrix, matrix)
+            out.album.add("matrix", plotting.plot_matrix, matrix)
     return matrix

@@ -56,7 +56,8 @@ def _write_scored(
     """Write the table and those of its shifts, and return its histograms' sums."""
     summary = source.summary
     observables = summary["observables"] | {name: tagger.observable(name).describe()}
-    sums, seen, missing = None, 0, 0
+    sums, seen, missing, outside = None, 0, 0, 0
+    low, high = tagger.pt_range
     (folder / "jets").mkdir(parents=True)
     for done, (path, rows) in enumerate(zip(source.parts, source.tables(), strict=True)):
         present = [column for column in tagger.columns if column in rows.column_names]
@@ -69,6 +70,7 @@ def _write_scored(
         columns, variations = tables.to_numpy(rows), tables.variations_of(rows)
         sums = accumulate([fill_sums(observables, columns, variations)], sums)
         seen += int(tagger.trained_on(columns["event"]).sum())
+        outside += int(((columns["pt"] < 0.9 * low) | (columns["pt"] > 1.1 * high)).sum())
         missing += int(np.isnan(scores).sum())
         report(done + 1, len(source.parts))
     assert sums is not None
@@ -78,12 +80,15 @@ def _write_scored(
     }
     histograms = to_histograms(observables, sums, variations, shifts)
     write_root_histograms(folder / "histograms.root", for_storage(histograms))
-    note = f"{seen:,} jets are from {name}'s training events; topic fits of it leave them out"
+    notes = {
+        f"are from {name}'s training events; topic fits of it leave them out": seen,
+        f"lie over 10% outside the {low:.0f}–{high:.0f} GeV that {name} was trained on": outside,
+    }
     changes = {
         "observables": observables,
         "columns": rows.column_names,
         "missing": summary["missing"] | ({name: missing} if missing else {}),
-        "notes": summary["notes"] + [note] * bool(seen),
+        "notes": summary["notes"] + [f"{n:,} jets {what}" for what, n in notes.items() if n],
         "scores": summary.get("scores", {}) | {name: tagger.settings.model_dump(mode="json")},
         "fingerprint": digest([summary.get("fingerprint"), name, tagger.version]),
     }

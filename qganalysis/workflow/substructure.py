@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from qganalysis import plotting
 from qganalysis.errors import InputError, UntrustworthyError, unknown_name
-from qganalysis.io.folder import output_folder
 from qganalysis.io.histogram_files import split_address
 from qganalysis.io.places import Location, Remote
 from qganalysis.provenance import stamp, write_record
@@ -16,6 +16,7 @@ from qganalysis.topics.kappas import Kappas
 from qganalysis.topics.result import Distributions
 from qganalysis.topics.spectrum import Spectrum
 from qganalysis.workflow.histogram_samples import measured
+from qganalysis.workflow.outputs import stage_output
 from qganalysis.workflow.topic_files import StoredTopics, read_topics, write_spectra
 from qganalysis.workflow.topic_settings import Distribution
 
@@ -36,7 +37,8 @@ def demix(
 
     `kappas` is a topic result, its folder, or the numbers (κ_AB, κ_BA) with their `errors`. Set
     `per_jet` for distributions that are per-jet densities already, such as ρ(r) and D(ξ);
-    histograms named `shape` or `fragmentation` are known to be.
+    histograms named `shape` or `fragmentation` are known to be. Otherwise each histogram must hold
+    all its sample's jets, so put those with no value in a flow bin.
     Histograms do not say which jets they share with the fit, so κ counts as independent of them;
     `fit_topics` on jet tables includes that correlation.
     """
@@ -112,16 +114,9 @@ def modification(
             "the two results have no distribution with common bins: "
             f"{', '.join(top)} and {', '.join(bottom)}."
         )
-    if output is not None:
-        from qganalysis.plotting.style import Album
-        from qganalysis.plotting.substructure import plot_modification
-
-        with output_folder(
-            output,
-            "modification",
-            ["modification.json", "modification.root", "modification.csv"],
-        ) as staging:
-            album = Album(staging / "plots", style)
+    claims = ["modification.json", "modification.root", "modification.csv"]
+    with stage_output(output, "modification", claims, style) as out:
+        if out:
             spectra = {name: own.present for name, own in ratios.items()}
             described = {
                 name: {p: s.describe() for p, s in parts.items()} for name, parts in spectra.items()
@@ -132,12 +127,12 @@ def modification(
             ]
             settings = {"rebin": dict(rebin), "normalise": normalise, "label": label}
             write_record(
-                staging / "modification.json",
+                out.folder / "modification.json",
                 {**stamp("topics"), "settings": settings, "inputs": inputs, "ratios": described},
             )
-            write_spectra(staging / "modification", spectra)
+            write_spectra(out.folder / "modification", spectra)
             for name, own in ratios.items():
-                album.add(f"modification_{name}", plot_modification, own, label)
+                out.album.add(f"modification_{name}", plotting.plot_modification, own, label)
     return ratios
 
 

@@ -49,6 +49,8 @@ def descriptions(
             )
     if learned is not None:
         about[observable] = learned.description
+    if settings.label:
+        about[observable] = {**about[observable], "label": settings.label}
     if about[observable]["vector"]:
         raise InputError(f"{observable} is a vector per jet: it can be demixed, but not fitted.")
     return about

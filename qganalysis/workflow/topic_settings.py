@@ -36,6 +36,11 @@ class Distribution(Settings):
     """Its histogram for labelled gluons."""
     per_jet: bool = False
     """Whether the histograms are per-jet densities already, as ρ(r) and D(ξ) are."""
+    complete: bool | None = None
+    """Whether the histograms hold every jet, flow included. If not, as for z_g, they need the
+    fitted histograms' weights, and are not compared with labelled ones. You are asked where the
+    sums leave it open.
+    """
     label: str = ""
     """The axis labels, as `x label|y label`."""
     edges: Edges | None = None
@@ -83,6 +88,8 @@ class TopicSettings(FitSettings):
 
     observable: str | None = None
     """The column of jet tables to fit, by default `n_pf`; `cwola` learns one without labels."""
+    label: str = ""
+    """Its axis label, in place of the input's own."""
     edges: Edges | None = None
     """Its bin edges. By default they follow from the jets."""
     cuts: Cuts = ()

@@ -1,15 +1,14 @@
 """The `topics` stage: two mixed samples in; κ, fractions and each topic's distributions out."""
 
-from contextlib import ExitStack
 from os import PathLike, fspath
 from typing import Any
 
 from qganalysis.errors import InputError, UntrustworthyError
 from qganalysis.execution.executors import Executor
-from qganalysis.io.folder import output_folder
 from qganalysis.io.places import Location
 from qganalysis.topics.result import TopicResult
 from qganalysis.workflow.histogram_samples import HistogramPair, binned
+from qganalysis.workflow.outputs import stage_output
 from qganalysis.workflow.samples import SamplePair
 from qganalysis.workflow.tables import open_tables, provenance_of
 from qganalysis.workflow.topic_analysis import analyse, is_table, open_table_pair
@@ -42,20 +41,17 @@ def fit_topics(
         diagnostics are written first, and are also the error's `result`.
     """
     settings = TopicSettings.parse(options)
-    with ExitStack() as stack:
-        executor = stack.enter_context(Executor(workers, scheduler, progress).connected())
-        if output is not None:
-            from qganalysis.plotting.style import Album
-
-            staging = stack.enter_context(output_folder(output, STAGE, CLAIMS))
-            album = Album(staging / "plots", style)
+    with (
+        Executor(workers, scheduler, progress).connected() as executor,
+        stage_output(output, STAGE, CLAIMS, style) as out,
+    ):
         pair, inputs = open_pair(a, b, settings, executor)
         result = analyse(pair, settings, executor, names or pair.names)
-        if output is not None:
+        if out:
             from qganalysis.plotting.topics import draw_topics
 
-            write_topics(result, staging, settings, inputs)
-            draw_topics(result, album)
+            write_topics(result, out.folder, settings, inputs)
+            draw_topics(result, out.album)
     if result.problems:
         where = f" Diagnostics are in {output}." if output is not None else ""
         raise UntrustworthyError(" ".join(result.problems) + where, result)

@@ -1,13 +1,11 @@
 """The `train` stage: jet tables in, a tagger with its metrics and figures out."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from qganalysis.errors import InputError, unknown_name
-from qganalysis.io.folder import output_folder
 from qganalysis.io.places import Location
 from qganalysis.io.table import JetTable, to_awkward
 from qganalysis.provenance import stamp, write_record
@@ -16,6 +14,7 @@ from qganalysis.taggers.model import model_class
 from qganalysis.taggers.settings import FEATURE_SETS, TrainSettings
 from qganalysis.taggers.tagger import PARTICLE_WITNESSES
 from qganalysis.taggers.training import Training, examples_of, train_and_test
+from qganalysis.workflow.outputs import stage_output
 from qganalysis.workflow.progress import progress_bar
 from qganalysis.workflow.tables import common_description, open_tables, provenance_of
 
@@ -37,24 +36,19 @@ def train(
     """
     settings = TrainSettings.parse(options)
     opened = open_tables(tables, settings.cuts)
-    with ExitStack() as stack:
-        if output is not None:
-            from qganalysis.plotting.style import Album
-
-            staging = stack.enter_context(output_folder(output, STAGE, CLAIMS))
-            album = Album(staging / "plots", style)
+    with stage_output(output, STAGE, CLAIMS, style) as out:
         examples = load_examples(opened, settings)
         with progress_bar(f"Training {settings.model}", progress) as report:
             training = train_and_test(examples, settings, report)
-        if output is not None:
+        if out:
             from qganalysis.plotting.tagging import draw_training
 
-            training.tagger.save(staging)
+            training.tagger.save(out.folder)
             about = {"settings": settings.model_dump(mode="json"), "inputs": provenance_of(opened)}
             write_record(
-                staging / "metrics.json", {**stamp("metrics"), **training.metrics, **about}
+                out.folder / "metrics.json", {**stamp("metrics"), **training.metrics, **about}
             )
-            draw_training(training, album)
+            draw_training(training, out.album)
     return training
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import uproot
-from coffea import processor
+from coffea import nanoevents, processor
 from coffea.nanoevents import BaseSchema, DelphesSchema, PFNanoAODSchema
 from made_events import random_events
 
@@ -82,10 +82,10 @@ def test_a_users_own_runner_gives_the_same(samples, process, name, schema, tree)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_selection_of_a_chunk_is_refused(demo_events):
-    with pytest.raises(Exception, match="select them afterwards"):
+def test_a_slice_of_a_chunk_is_refused(demo_events):
+    with pytest.raises(Exception, match="Select with a mask"):
         run(
-            lambda events: {"n": len(qg.build_jets(events[::2]))},
+            lambda events: {"n": len(qg.build_jets(events[5:]))},
             demo_events / "dijet.root",
             BaseSchema,
         )
@@ -179,3 +179,23 @@ def test_shifts_are_tables_of_their_own_and_entries_of_the_variation_axis(demo_e
     assert lost["n_charged"].mean() / table.columns("n_charged")[
         "n_charged"
     ].mean() == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("schema", [nanoevents.BaseSchema, nanoevents.DelphesSchema])
+def test_selected_nanoevents_keep_their_identity(samples, process, schema):
+    file = samples / "delphes" / "sherpa_gluon_atlas.root"
+    events = nanoevents.NanoEventsFactory.from_root(
+        {str(file): "Delphes"}, schemaclass=schema, entry_start=7
+    ).events()
+    entries = np.arange(7, 7 + len(events))
+    chosen = np.flatnonzero(entries % 3 == 0)[::-1]
+    jets = qg.build_jets(events[chosen])
+    table = process(file).jets()
+    expected = table[np.isin(table.entry, entries[chosen])]
+    fields = ["event", "entry", "rank", "pt", "label"]
+    assert len(expected) > 10
+    assert jets[np.lexsort((jets.rank, jets.entry))][fields].tolist() == expected[fields].tolist()
+    assert entries[chosen][jets.event_index].tolist() == jets.entry.tolist()
+    with pytest.raises(qg.InputError, match="entry numbers are lost"):
+        qg.build_jets(events[2:9])

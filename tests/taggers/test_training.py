@@ -58,6 +58,9 @@ def test_it_learns_and_writes_its_results(trained):
     assert 0.003 < metrics["auc_error"] < 0.012
     assert metrics["rejection_30"] > metrics["rejection_50"] > 5
     assert (folder / "plots" / "roc.pdf").stat().st_size > 5000
+    np.testing.assert_array_equal(
+        qg.read_performance(folder).rejection, training.performance.rejection
+    )
     assert not training.tagger.trained_on(training.test.column("event")).any()
 
 
@@ -255,3 +258,22 @@ def test_a_matrix_over_pt_bins(tables, tmp_path):
     assert json.loads((tmp_path / "matrix.json").read_text())["auc"][1][1] == alone.performance.auc
     assert np.ptp(matrix.auc, axis=0).max() < 0.005
     assert max(matrix.training_jets.values()) <= fewest + 1
+
+
+def test_the_bdts_learning_rate_reaches_its_scores(tables):
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    training = qg.train(tables, model="bdt", learning_rate=0.1, **QUICK)
+    test, features = training.test, training.tagger.model.features
+    seen = ~np.isin(np.arange(len(test.data)), test.rows) & (test.data["label"] >= 0)
+    x, y = test.data.matrix(features, np.flatnonzero(seen)), test.data["label"][seen]
+    reference = GradientBoostingClassifier(n_estimators=50, max_depth=4, learning_rate=0.1)
+    reference.fit(x, y, 0.5 * len(y) / np.bincount(y)[y])
+    expected = reference.predict_proba(test.data.matrix(features, test.rows))[:, 1]
+    assert np.abs(training.scores - expected).mean() < 0.03
+
+
+def test_scoring_far_from_the_training_pt_is_noted(tables, tmp_path):
+    tagger = qg.train(tables, model="lda", cuts="pt < 215", progress=False).tagger
+    count = (tables[0].columns("pt")["pt"] > 1.1 * tagger.pt_range[1]).sum()
+    assert f"{count:,} jets lie over 10% outside" in str(qg.score(tagger, tables[0], tmp_path))

@@ -3,10 +3,12 @@ import csv
 import hist
 import numpy as np
 import pytest
+import uproot
 from scipy import stats
 from topic_toys import never_levelling_toy, well_filled_toy
 
 import qganalysis as qg
+from qganalysis.plotting.style import axis_labels
 
 #: The thesis's κ, and how closely each must be reproduced.
 PUBLISHED = {
@@ -258,3 +260,47 @@ def test_demixed_covariance_is_the_spread_of_repeated_experiments():
     independent = qg.demix(results[0], *gaussians(0, edges=edges))[0]
     assert independent.errors[-3] > 1.1 * topics[0].errors[-3]
     assert abs(topics[0].widths @ topics[0].covariance @ topics[0].widths) < 1e-9
+
+
+def test_a_demixed_histogram_that_lacks_jets_is_never_taken_for_whole():
+    whole = gaussians()
+    part = [
+        hist.Hist(hist.axis.Variable(h.axes[0].edges[:31]), storage="weight", data=h.view()[:30])
+        for h in whole
+    ]
+    given = dict(zip("ab", part, strict=True))
+    with pytest.raises(qg.InputError, match=r"demix.part.complete=false"):
+        qg.fit_topics(*whole, demix={"part": given})
+    found = qg.fit_topics(*whole, demix={"part": given | {"complete": False}}).distributions
+    np.testing.assert_allclose(
+        found["part"].topic2.values, found["x"].topic2.values[:30], atol=1e-12
+    )
+
+
+def test_histograms_as_an_analysis_stores_them(cli, tmp_path):
+    with uproot.recreate(tmp_path / "results.root") as file:
+        for folder, histogram in zip(("gamma", "incl"), gaussians(), strict=True):
+            histogram.axes[0].label = "m_{jet} (GeV/#it{c}^{2})"
+            file[f"{folder}/hN"] = file[f"{folder}/hMass"] = histogram
+        file["scaled"] = (0.37 * histogram.values(), histogram.axes[0].edges)
+    a, b, scaled = (f"{tmp_path}/results.root:{name}" for name in ("gamma/hN", "incl/hN", "scaled"))
+    printed = cli(
+        "topics",
+        a,
+        b,
+        "--demix",
+        "hMass",
+        "--set",
+        "demix.hMass.complete=true",
+        "-o",
+        tmp_path / "fit",
+    ).stdout
+    assert printed.startswith("hN, by")
+    assert "fraction of gamma = 0." in printed
+    found = qg.read_topics(tmp_path / "fit").distributions
+    np.testing.assert_allclose(found["hMass"].topic1.values, found["hN"].topic1.values)
+    assert axis_labels(found["hN"].a.label)[0] == r"$\mathrm{m_{jet}\ (GeV/\mathit{c}^{2})}$"
+    with pytest.raises(qg.InputError, match="not whole counts, but no errors"):
+        qg.fit_topics(a, scaled)
+    with pytest.raises(qg.InputError, match="give them to `topics`"):
+        qg.inspect(tmp_path / "results.root")

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import yaml
+from hepdata_validator.full_submission_validator import FullSubmissionValidator
 
 import qganalysis as qg
 
@@ -81,7 +82,9 @@ def test_modification_of_one_bin_over_another(fitted, tmp_path):
 )
 def test_hepdata(tables, tmp_path):
     result = qg.fit_topics(*tables, tmp_path / "topics", demix="shape")
-    assert qg.export_hepdata(tmp_path / "topics", tmp_path / "hepdata").exists()
+    archive = qg.export_hepdata(tmp_path / "topics", tmp_path / "hepdata")
+    validator = FullSubmissionValidator(autoload_remote_schemas=False)
+    assert validator.validate(archive=str(archive)), validator.get_messages()
     table = yaml.safe_load((tmp_path / "hepdata" / "topics_of_shape.yaml").read_text())
     values = [row["value"] for row in table["dependent_variables"][1]["values"]]
     np.testing.assert_allclose(values, result.distributions["shape"].topic2.values, rtol=1e-4)
