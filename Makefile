@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+NEWEST := $(CURDIR)/.tools/newest
+PARALLEL := --numprocesses 2 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest $(PARALLEL)
 
 .PHONY: demo test test-slow test-newest lint docs install
 
@@ -12,6 +14,14 @@ test: install
 
 test-slow: install
 	$(PYTEST) -m slow
+
+# The newest Python that the dependencies allow, a plain install, and no pins.
+test-newest:
+	rm -rf $(NEWEST)
+	micromamba create --yes --quiet --prefix $(NEWEST) --channel conda-forge python=3.14 pip pytorch-cpu
+	$(NEWEST)/bin/pip install --quiet ".[test]"
+	$(NEWEST)/bin/qganalysis demo -o $(NEWEST)/demo-output
+	OMP_NUM_THREADS=1 $(NEWEST)/bin/pytest $(PARALLEL) -m "not slow"
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,13 +8,37 @@ import sys
 from pathlib import Path
 
 import qganalysis as qg
+from qganalysis import plotting
 from qganalysis.execution.settings import ClusterSettings
 from qganalysis.io.datasets import Dataset
 from qganalysis.io.settings import Collection, InputSettings
 from qganalysis.jets.observables import BUILTIN
 from qganalysis.jets.settings import JetSettings, Shift
 from qganalysis.simulation.settings import GenerationSettings
+from qganalysis.taggers.matrix import Matrix
+from qganalysis.taggers.metrics import Performance
+from qganalysis.taggers.tagger import Tagger
+from qganalysis.taggers.training import Training
+from qganalysis.topics.calibration import Calibration
+from qganalysis.topics.kappas import Interval
+from qganalysis.topics.result import Distributions, TopicResult
+from qganalysis.topics.spectrum import Spectrum
 from qganalysis.workflow import card, topic_settings
+from qganalysis.workflow.topic_files import StoredTopics
+
+RESULTS = (
+    qg.JetTable,
+    Training,
+    Tagger,
+    Performance,
+    Matrix,
+    TopicResult,
+    StoredTopics,
+    Interval,
+    Distributions,
+    Spectrum,
+    Calibration,
+)
 
 #: Each section's settings, and those whose keys it has besides.
 SECTIONS = {
@@ -73,14 +97,24 @@ def lines():
         text = observable.kernel.__doc__ if observable.kernel else "Of the jet's four-momentum."
         yield f"| `{observable.name}` | {observable.kind} | {cell(text)} |"
     yield "\n## Python"
-    for name in qg.__all__:
-        item = getattr(qg, name)
-        parameters = [] if "Error" in name else inspect.signature(item).parameters.values()
-        bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-        yield (
-            f"\n### `{name}`\n\n```text\nqganalysis.{name}{bare if parameters else ''}\n\n"
-            f"{inspect.cleandoc(item.__doc__)}\n```"
-        )
+    yield from (entry("qganalysis", name, getattr(qg, name)) for name in qg.__all__)
+    yield "\n## Results\n\nWhat those functions return, with the attributes and methods of each.\n"
+    yield "| Class | What it is | Has |\n|---|---|---|"
+    for result in RESULTS:
+        names = [*result.__dataclass_fields__, *vars(result)]
+        members = ", ".join(f"`{n}`" for n in dict.fromkeys(names) if not n.startswith("_"))
+        yield f"| `{result.__name__}` | {cell(result.__doc__)} | {members} |"
+    yield "\n## Figures"
+    yield from (entry("plotting", name, getattr(plotting, name)) for name in plotting.__all__)
+
+
+def entry(module, name, item):
+    parameters = [] if "Error" in name else inspect.signature(item).parameters.values()
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    return (
+        f"\n### `{name}`\n\n```text\n{module}.{name}{bare if parameters else ''}\n\n"
+        f"{inspect.cleandoc(item.__doc__)}\n```"
+    )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """The command line: parsing, progress and exit codes only."""
 
-import atexit
-import gc
 import logging
 import sys
 from pathlib import Path
@@ -12,6 +10,7 @@ from typer import Argument, Option
 
 import qganalysis as qg
 from qganalysis.errors import InputError, UntrustworthyError
+from qganalysis.execution.runtime import collect_less_often
 
 app = typer.Typer(
     help="Quark and gluon jets: from events to jet tables, taggers and topic fits.\n\n"
@@ -348,9 +347,7 @@ def export(
 
 
 def main() -> None:
-    # The libraries' imports leave a million lasting objects, which each full collection would scan.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_less_often()
     log = logging.getLogger("qganalysis")
     log.addHandler(logging.StreamHandler(sys.stdout))
     log.setLevel(logging.INFO)

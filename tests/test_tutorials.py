@@ -26,6 +26,18 @@ def test_the_tutorials(demo_events, tmp_path):
         else:
             program = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
             subprocess.run([*program, code], cwd=tmp_path, env=environment, check=True)
-    for made in ("tagger/plots/roc.pdf", "hepdata/submission.tar.gz", "quenching/modification.csv"):
+    for made in (
+        "tagger/plots/roc.pdf",
+        "roc.pdf",
+        "hepdata/submission.tar.gz",
+        "quenching/modification.csv",
+    ):
         assert (tmp_path / made).stat().st_size > 500
     assert "Calibration: efficiencies" in (tmp_path / "analysis" / "report.html").read_text()
+
+
+def test_each_role_needs_at_most_ten_lines_or_three_commands():
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    assert len(blocks) >= 5
+    for language, code in blocks:
+        assert len([line for line in code.splitlines() if line]) <= (3 if language == "sh" else 10)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import loky
 
 from qganalysis.errors import InputError
+from qganalysis.execution.runtime import collect_less_often
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -78,7 +79,9 @@ class Executor:
             if min(self.cores, len(items)) == 1:
                 return processor.IterativeExecutor(**options)(items, function, None)[0]
             for _ in range(_ATTEMPTS):
-                pool = loky.get_reusable_executor(self.cores, timeout=30, env=ONE_THREAD)
+                pool = loky.get_reusable_executor(
+                    self.cores, timeout=30, env=ONE_THREAD, initializer=collect_less_often
+                )
                 executor = processor.FuturesExecutor(pool=pool, compression=None, **options)
                 try:
                     # coffea prints the traceback of whatever it is about to raise.

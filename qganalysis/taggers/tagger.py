@@ -29,6 +29,8 @@ PARTICLE_WITNESSES = ("n_charged", "n_photons")
 @shown
 @dataclass(frozen=True)
 class Tagger:
+    """A trained model, with how its jets were built and which events it saw."""
+
     model: Model
     settings: TrainSettings
     definition: Mapping[str, Any]

@@ -18,6 +18,8 @@ Span = tuple[float, float] | None
 @shown
 @dataclass(frozen=True)
 class Calibration:
+    """A tagger's efficiencies without labels, in data and in simulation."""
+
     tagger: str
     #: +1 if quarks have the higher values, else −1. Thresholds apply to the value times this.
     sign: int

@@ -75,11 +75,7 @@ def test_modification_of_one_bin_over_another(fitted, tmp_path):
     assert (tmp_path / "plots" / "modification_shape.pdf").exists()
 
 
-@pytest.mark.filterwarnings(
-    "ignore::DeprecationWarning",
-    "ignore::ResourceWarning",
-    "ignore::pytest.PytestUnraisableExceptionWarning",
-)
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:hepdata_validator")
 def test_hepdata(tables, tmp_path):
     result = qg.fit_topics(*tables, tmp_path / "topics", demix="shape")
     archive = qg.export_hepdata(tmp_path / "topics", tmp_path / "hepdata")
