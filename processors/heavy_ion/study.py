@@ -15,7 +15,7 @@ import numpy as np
 import yaml
 
 import qganalysis as qg
-from qganalysis.plotting.jets import plot_observables
+from qganalysis.plotting import plot_observables
 from qganalysis.plotting.style import COLOURS, Album, legend_above, panels
 from qganalysis.taggers.settings import FEATURE_SETS
 

@@ -19,7 +19,7 @@ from qganalysis.taggers.metrics import Performance
 #: For each mass, the pure samples that are nearest in pT to its leading jets.
 TRAINED_AT = {450: 200, 750: 300}
 JETS = ("leading jet", "second jet")
-NAMES = ("Z′", "QCD")
+NAMES = ("Z'", "QCD")
 
 
 def tables(study: Study, mass: int) -> list[qg.JetTable]:
@@ -47,7 +47,7 @@ def summary(title: str, curves: dict[tuple[str, str], Performance]) -> Table:
     rows = []
     for key, curve in curves.items():
         best = curve.describe()["best_significance_improvement"]
-        gain = with_error(best["value"], best["error"], 2) if best["value"] else "unmeasured"
+        gain = with_error(best["value"], best["error"]) if best["value"] else "unmeasured"
         rows.append([*key, curve.auc_text, gain, f"{best['signal_efficiency']:.2f}"])
     return Table(title, ["Input", "Tagger", "AUC", "Best significance gain", "At efficiency"], rows)
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from qganalysis.plotting.style import COLOURS, Album, legend_above, panels, plain
+from qganalysis.plotting.labels import plain
+from qganalysis.plotting.style import COLOURS, Album, legend_above, panels
 from qganalysis.topics.calibration import Calibration, Span
 from qganalysis.topics.efficiency import FLAVOURS
 

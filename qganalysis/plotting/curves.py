@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from qganalysis.errors import InputError
-from qganalysis.plotting.style import Key, legend_above, looks, panels, plain, shared_legend
+from qganalysis.plotting.labels import plain
+from qganalysis.plotting.style import Key, legend_above, looks, panels, shared_legend
 from qganalysis.taggers.metrics import EFFICIENCIES, Performance
 from qganalysis.taggers.training import Training, read_performance
 

@@ -5,15 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from qganalysis.plotting.style import (
-    Key,
-    axis_labels,
-    band,
-    filled_range,
-    looks,
-    panels,
-    shared_legend,
-)
+from qganalysis.plotting.labels import axis_labels
+from qganalysis.plotting.style import Key, band, filled_range, looks, panels, shared_legend
 
 
 def plot_observables(

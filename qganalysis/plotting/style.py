@@ -1,6 +1,5 @@
 """The look of the figures, and writing them to files."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +9,10 @@ from typing import Any
 import matplotlib.pyplot as plt
 import mplhep
 import numpy as np
-from matplotlib.mathtext import MathTextParser
 
 from qganalysis.errors import unknown_name
 from qganalysis.jets.particles import Array
+from qganalysis.plotting.labels import plain
 from qganalysis.schema import file_name
 
 #: Okabe and Ito's colours, which survive colour blindness.
@@ -125,11 +124,6 @@ def panels(
     ).ravel()
 
 
-def plain(text: str) -> str:
-    """A user's name as it was typed: not mathtext, and not hidden from a legend by a leading _."""
-    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
-
-
 def looks(keys: Collection[Key]) -> list[dict[str, Any]]:
     """Each curve's label, colour and line. In a pair, the first part picks the colour."""
     pairs = [key if isinstance(key, tuple) else (key, key) for key in keys]
@@ -142,29 +136,6 @@ def looks(keys: Collection[Key]) -> list[dict[str, Any]]:
         }
         for key, (first, second) in zip(keys, pairs, strict=True)
     ]
-
-
-def axis_labels(label: str, default_y: str = "Density per jet") -> tuple[str, str]:
-    """The two halves of "x|y", as mathtext where they are valid mathtext."""
-    inside, cut = False, len(label)
-    for at, character in enumerate(label):
-        inside ^= character == "$"
-        if character == "|" and not inside and label.count("|") == 1:
-            cut = at
-    return _typeset(label[:cut]), _typeset(label[cut + 1 :] or default_y)
-
-
-def _typeset(text: str) -> str:
-    written = text
-    if "$" not in text and re.search(r"[_^]\{|#[A-Za-z]", text):
-        # ROOT's TLatex is LaTeX with # for \\, upright, and with spaces that count.
-        formula = re.sub(r"#(it|bf)\b", r"#math\1", text).replace("#", "\\").replace(" ", r"\ ")
-        written = rf"$\mathrm{{{formula}}}$"
-    try:
-        MathTextParser("path").parse(written or " ")
-    except ValueError:
-        return plain(text)
-    return written
 
 
 def band(

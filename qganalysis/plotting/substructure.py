@@ -4,17 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from qganalysis.plotting.style import (
-    GLUON,
-    QUARK,
-    axis_labels,
-    band,
-    filled_range,
-    legend_above,
-    panels,
-    plain,
-    points,
-)
+from qganalysis.plotting.labels import axis_labels, plain
+from qganalysis.plotting.style import GLUON, QUARK, band, filled_range, legend_above, panels, points
 from qganalysis.topics.result import Distributions
 from qganalysis.topics.spectrum import Spectrum
 

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from qganalysis.plotting.curves import plot_roc, plot_significance
+from qganalysis.plotting.labels import axis_labels, plain
 from qganalysis.plotting.style import (
     GLUON,
     LINES,
     QUARK,
     Album,
-    axis_labels,
     band,
     legend_above,
     panels,
-    plain,
     shared_legend,
 )
 from qganalysis.taggers.matrix import Matrix

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from qganalysis.jets.particles import Array
+from qganalysis.plotting.labels import axis_labels, plain
 from qganalysis.plotting.style import (
     COLOURS,
     SAMPLE_A,
     SAMPLE_B,
     Album,
-    axis_labels,
     legend_above,
     panels,
-    plain,
     points,
 )
 from qganalysis.plotting.substructure import plot_topics

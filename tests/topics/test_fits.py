@@ -8,7 +8,7 @@ from scipy import stats
 from topic_toys import never_levelling_toy, well_filled_toy
 
 import qganalysis as qg
-from qganalysis.plotting.style import axis_labels
+from qganalysis.plotting.labels import axis_labels
 
 #: The thesis's κ, and how closely each must be reproduced.
 PUBLISHED = {
