@@ -34,7 +34,7 @@ class Table:
 
 
 def shown(result: Result) -> Result:
-    """Let a notebook show a class as its `str`, over the tables of its `_details()` if it has any."""
+    """Let a notebook show a class as its `str`, over the tables of any `_details()`."""
 
     def as_html(self: Any) -> str:
         tables = "".join(table.html() for table in getattr(self, "_details", list)())

@@ -12,7 +12,7 @@ from qganalysis.io.source import Source
 from qganalysis.jets.events import Events
 from qganalysis.jets.settings import Level
 
-#: Modules of this package. Each has `recognises(first_bytes)` and `open_source(path, settings, level)`.
+#: Modules here, each with `recognises(first_bytes)` and `open_source(path, settings, level)`.
 FORMATS = ("root", "parquet", "energyflow", "hepmc")
 
 

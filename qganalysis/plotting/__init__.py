@@ -1,4 +1,4 @@
-"""Results in, figures out. Each `plot_` function takes an axis, or makes one, and returns its figure."""
+"""Results in, figures out. Each `plot_` function can take an axis, and returns its figure."""
 
 import lazy_loader
 

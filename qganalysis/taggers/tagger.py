@@ -128,7 +128,10 @@ class Tagger:
         built = ", ".join(
             f"{key} {value}" for key, value in self.definition.items() if value is not None
         )
-        return f"{self.settings.model} tagger on {inputs}\nfor jets with pT {low:.0f}–{high:.0f} GeV, {built}"
+        return (
+            f"{self.settings.model} tagger on {inputs}\n"
+            f"for jets with pT {low:.0f}–{high:.0f} GeV, {built}"
+        )
 
     def save(self, folder: Path) -> None:
         config = self.model.save(folder)

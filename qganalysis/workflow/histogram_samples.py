@@ -215,10 +215,10 @@ def _lacks_jets(
         [h.values.sum() / f.values.sum() for h, f in zip(histograms, fitted, strict=True)]
     )
     could_be_part = shares.min() > 0.2 and shares.max() < 1.001
-    holds = f"demix {name}: its histograms sum to {shares[0]:.1%} and {shares[1]:.1%} of the fitted ones"
+    holds = f"demix {name}: its sums are {shares[0]:.1%} and {shares[1]:.1%} of the fitted ones"
     if given.complete is None and could_be_part and shares.min() < 0.999:
         raise InputError(
-            f"{holds}. If they have the same weights but lack some jets, say so with "
+            f"{holds}. If its histograms have the same weights but lack some jets, say so with "
             f"--set demix.{name}.complete=false. If they hold every jet, set that to true."
         )
     if given.complete is False and shares.max() >= 1.001:
