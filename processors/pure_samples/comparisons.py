@@ -130,12 +130,7 @@ def generators(study: Study) -> None:
     matrices = {name: study.matrix(samples, name) for name in NETWORKS}
     for name, matrix in matrices.items():
         study.album.add(f"generators_{name.lower()}", plotting.plot_matrix, matrix)
-    counting = [[alone(tables, "n_pf").auc_text for tables in samples.values()]]
-    study.write(
-        "generators",
-        *(matrix.table(name) for name, matrix in matrices.items()),
-        Table("n_pf alone", list(samples), counting),
-    )
+    study.write("generators", *(matrix.table(name) for name, matrix in matrices.items()))
 
 
 def generator_cut(study: Study) -> None:
