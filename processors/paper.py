@@ -65,9 +65,10 @@ class Study:
     def train(self, tables: Sequence[qg.JetTable], tagger: str, **options: Any) -> Training:
         return qg.train(tables, **self._options(tagger) | options)
 
-    def matrix(self, slices: Slices, tagger: str, **options: Any) -> Matrix:
-        """Half of the events are held out, and every row trains on equally many jets."""
-        return qg.transfer_matrix(slices, test_fraction=0.5, **self._options(tagger), **options)
+    def matrix(self, slices: Slices, tagger: str, held_out: float = 0.5, **options: Any) -> Matrix:
+        return qg.transfer_matrix(
+            slices, test_fraction=held_out, **self._options(tagger), **options
+        )
 
     def write(self, name: str, *tables: Table) -> None:
         text = "\n".join(table.markdown() for table in tables)

@@ -87,10 +87,12 @@ def plot_kinematics(events: dict[str, dict[str, Array]], ax: Any = None) -> Any:
         points(
             bottom, edges, 100 * s / b, 100 * np.hypot(s_error, s * b_error / b) / b, "black", None
         )
-        unit = "pb / GeV" if "GeV" in label else "pb"
+        unit = "pb / GeV" if "[GeV]" in label else "pb"
         top.set(ylabel=rf"$d\sigma / dx$ [{unit}]", yscale="log", xlim=edges[[0, -1]])
         top.tick_params(labelbottom=False)
-        bottom.set(xlabel=label, ylabel="H / Z [%]", xlim=edges[[0, -1]], ylim=(0, None))
+        bottom.set(
+            xlabel=label, ylabel="H / Z [%]", xlim=edges[[0, -1]], ylim=(0, 130 * np.nanmax(s / b))
+        )
     shared_legend(figure, tops[0], title="Leading order: every jet but one is from the shower")
     return figure
 

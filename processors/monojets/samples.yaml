@@ -1,5 +1,5 @@
 # Each entry is the arguments of `qganalysis.generate`. No sample has an upper limit on the jet pT.
-# The sizes leave over 5,000 held-out jets of each process in every slice of Table 2.
+# The sizes leave over 6,000 held-out jets of each process in every slice of Table 2.
 
 # Rates are read from these two, so they keep the default generator cut.
 hinv_100: &rates {sample: hinv, events: 120000, seed: 1, pt: 100, level: detector}

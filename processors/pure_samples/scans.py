@@ -62,6 +62,8 @@ def plot_stability(scans: Scans, ax: Any = None) -> Any:
             )
         panel.set(xlabel=varied, xscale="log" if varied == "Training jets" else "linear")
     axes[0].set_ylabel("AUC on one set of held-out jets")
+    axes[1].tick_params(which="minor", labelbottom=False)
+    axes[1].set_xlim(left=min(1000, axes[1].get_xlim()[0]))
     axes[-1].xaxis.get_major_locator().set_params(integer=True)
     shared_legend(figure, axes[1])
     return figure
