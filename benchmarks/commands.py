@@ -35,7 +35,7 @@ COMMANDS = {
     ),
     "train": ("a b -o tagger", "train(['a', 'b'], 'tagger')"),
     "score": ("tagger b -o scored", "score('tagger', 'b', 'scored')"),
-    "matrix": ("a=a b=b -o matrix", "transfer_matrix({'a': 'a', 'b': 'b'}, 'matrix')"),
+    "matrix": ("a=a b=b -o matrix", "transfer_matrix(dict(a='a', b='b'), 'matrix')"),
     "topics": ("a b -o fit", "fit_topics('a', 'b', 'fit')"),
     "calibrate": ("a b --tagger width -o cal", "calibrate('a', 'b', 'cal', tagger='width')"),
     "export": ("fit -o hepdata", "export_hepdata('fit', 'hepdata')"),
@@ -94,6 +94,9 @@ if __name__ == "__main__":
     for size in SIZES:
         enter(size)
         for name, cells in rows.items():
+            if (name, size) == ("generate", "large"):  # generation.py measures its rate.
+                cells += ["", "", ""]
+                continue
             again = in_python(name, size)
             seconds, memory = timed(name, size)
             cells += [f"{cold(name):.1f} s"] if size == "small" else []

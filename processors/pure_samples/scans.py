@@ -44,11 +44,18 @@ def narrow_slices(study: Study) -> None:
     table_1(study, "left", NARROW)
 
 
+def plot_slices(matrix: Matrix, title: str, ax: Any = None) -> Any:
+    curves = {f"{span} GeV": curve for span, curve in matrix.diagonal.items()}
+    figure = plotting.plot_performance(curves, ax=ax)
+    figure.legends[-1].set_title(title)
+    return figure
+
+
 def wide_slices(study: Study) -> None:
     """Table 1, right, and Fig. 6."""
-    for variant, matrix in table_1(study, "right", WIDE).items():
-        curves = {f"{span} GeV": curve for span, curve in matrix.diagonal.items()}
-        study.album.add(f"fig6_{VARIANTS[variant]}", plotting.plot_performance, curves)
+    for (name, level), matrix in table_1(study, "right", WIDE).items():
+        title = f"{name}, {level} level, Pythia"
+        study.album.add(f"fig6_{VARIANTS[name, level]}", plot_slices, matrix, title)
 
 
 def plot_stability(scans: Scans, ax: Any = None) -> Any:

@@ -1,9 +1,13 @@
 """What a model must offer. A new one is one file, and one line in `settings.MODELS`."""
 
+import os
 import pkgutil
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
+
+import psutil
 
 from qganalysis.jets.particles import Array
 from qganalysis.taggers.data import Examples, JetData
@@ -37,6 +41,18 @@ class Model(Protocol):
         """An `onnx.ModelProto` with one input and the output `score`."""
 
 
+@cache
+def _suit_threads_to_the_load() -> None:
+    """OpenMP reads this once, when torch or XGBoost is imported.
+
+    Its threads spin while they wait, which is up to twice as fast as sleeping on an idle machine,
+    and over ten times slower on a busy one.
+    """
+    if os.environ.get("OMP_NUM_THREADS") != "1" and sum(psutil.cpu_percent(0.1, percpu=True)) > 60:
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
 def model_class(name: str) -> type[Model]:
+    _suit_threads_to_the_load()
     found: type[Model] = pkgutil.resolve_name(MODELS[name])
     return found

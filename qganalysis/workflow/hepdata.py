@@ -4,6 +4,7 @@ hepdata_lib is not used, since it takes seconds over each covariance; the tests 
 own validator on what is written here.
 """
 
+import json
 import tarfile
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -43,7 +44,7 @@ def export_hepdata(topics: Location, output: Location) -> Place:
         tables += _topics(name, distributions)
     comment = f"Jet topics of {summary['observable']} in {' and '.join(summary['samples'])}."
     index: list[dict[str, Any]] = [{"comment": comment}]
-    files: dict[str, list[dict[str, Any]]] = {"submission.yaml": index}
+    files = {}
     for table in tables:
         data_file = f"{file_name(table.name.lower().replace(' ', '_'))}.yaml"
         index.append(
@@ -58,13 +59,14 @@ def export_hepdata(topics: Location, output: Location) -> Place:
             f"{kind}_variables": [{"header": {"name": n}, "values": v} for n, v in own.items()]
             for kind, own in (("independent", table.independent), ("dependent", table.dependent))
         }
-        files[data_file] = [variables]
+        # JSON is YAML too, and is written twenty times faster.
+        files[data_file] = json.dumps(variables, ensure_ascii=False)
+    files["submission.yaml"] = yaml.safe_dump_all(index, allow_unicode=True, sort_keys=False)
     with (
         output_folder(output, "hepdata", [_ARCHIVE, "*.yaml"]) as staging,
-        tarfile.open(staging / _ARCHIVE, "w:gz") as archive,
+        tarfile.open(staging / _ARCHIVE, "w:gz", compresslevel=3) as archive,
     ):
-        for name, documents in files.items():
-            text = yaml.dump_all(documents, Dumper=yaml.CSafeDumper, default_flow_style=None)
+        for name, text in files.items():
             (staging / name).write_text(text, encoding="utf-8")
             archive.add(staging / name, name)
     return place(output) / _ARCHIVE

@@ -82,7 +82,7 @@ def test_hepdata(tables, tmp_path):
     validator = FullSubmissionValidator(autoload_remote_schemas=False)
     assert validator.validate(archive=str(archive)), validator.get_messages()
     table = yaml.safe_load((tmp_path / "hepdata" / "topics_of_shape.yaml").read_text())
-    values = [row["value"] for row in table["dependent_variables"][1]["values"]]
+    values = [float(row["value"]) for row in table["dependent_variables"][1]["values"]]
     np.testing.assert_allclose(values, result.distributions["shape"].topic2.values, rtol=1e-4)
 
 
