@@ -1,9 +1,11 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from hepdata_validator.full_submission_validator import FullSubmissionValidator
 
 import qganalysis as qg
 
@@ -75,12 +77,12 @@ def test_modification_of_one_bin_over_another(fitted, tmp_path):
     assert (tmp_path / "plots" / "modification_shape.pdf").exists()
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:hepdata_validator")
 def test_hepdata(tables, tmp_path):
     result = qg.fit_topics(*tables, tmp_path / "topics", demix="shape")
     archive = qg.export_hepdata(tmp_path / "topics", tmp_path / "hepdata")
-    validator = FullSubmissionValidator(autoload_remote_schemas=False)
-    assert validator.validate(archive=str(archive)), validator.get_messages()
+    validator = Path(sys.executable).with_name("hepdata-validate")
+    checked = subprocess.run([validator, "--archive", archive], capture_output=True, text=True)
+    assert f"{archive} is valid." in checked.stdout, checked.stdout
     table = yaml.safe_load((tmp_path / "hepdata" / "topics_of_shape.yaml").read_text())
     values = [float(row["value"]) for row in table["dependent_variables"][1]["values"]]
     np.testing.assert_allclose(values, result.distributions["shape"].topic2.values, rtol=1e-4)
