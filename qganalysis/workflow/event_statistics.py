@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from qganalysis.jets.particles import Array
 
@@ -37,5 +38,5 @@ def means_and_covariance(
         sums.append(by_event @ sparse.hstack([values, np.ones((len(event), 1))], "csr"))
         means.append(share @ values)
         centring.append(np.hstack([np.eye(values.shape[1]), -means[-1][:, None]]))
-    stacked, centre = sparse.hstack(sums, "csr"), sparse.block_diag(centring).toarray()
+    stacked, centre = sparse.hstack(sums, "csr"), block_diag(*centring)
     return np.concatenate(means), centre @ (stacked.T @ stacked).toarray() @ centre.T
