@@ -16,6 +16,7 @@ MODELS = {
     "lda": "qganalysis.taggers.lda:LDA",
     "mlp": "qganalysis.taggers.mlp:MLP",
 }
+ModelName = Annotated[str, one_of("model", MODELS)]
 #: Named sets of inputs: Eqs. 10 and 11 of arXiv:1812.09223, and section 5.2 of arXiv:2211.15785.
 FEATURE_SETS = {
     "full": ("n_pf", "width", "ptd", "c02", "xmax", "n95"),
@@ -35,7 +36,7 @@ def _named_sets(features: Any) -> Any:
 class TrainSettings(Settings):
     """How a tagger is trained and tested."""
 
-    model: Annotated[str, one_of("model", MODELS)] = "xgboost"
+    model: ModelName = "xgboost"
     """`bdt`, `xgboost`, `lda` or `mlp` on observables; `lola` or `pairnet` on constituents."""
     seed: Seed = 0
     """Seeds the model's initial state and the order of its batches."""

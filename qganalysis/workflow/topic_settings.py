@@ -8,7 +8,7 @@ import pydantic
 
 from qganalysis.jets.cuts import Cuts
 from qganalysis.schema import AnyCase, Count, OneOrMany, Settings, one_or_many
-from qganalysis.taggers.settings import TrainSettings
+from qganalysis.taggers.settings import ModelName, TrainSettings
 from qganalysis.topics.settings import FitSettings, Method
 
 
@@ -53,7 +53,7 @@ class Learning(TrainSettings):
     It takes a tagger's settings.
     """
 
-    model: Annotated[str, AnyCase] = "mlp"
+    model: ModelName = "mlp"
     """Any tagger's model."""
     classes: Annotated[Literal["labels", "samples"], AnyCase] = "samples"
     """`samples` trains A against B, with no labels (CWoLa); `labels` trains quarks against

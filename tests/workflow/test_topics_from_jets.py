@@ -171,3 +171,8 @@ def test_a_score_as_a_feature_brings_its_training_events_along(tables, tmp_path)
     events = tables[1].columns("event")["event"]
     assert not first.trained_on(second.test.column("event")).any()
     assert second.tagger.trained_on(events[first.trained_on(events)]).all()
+
+
+def test_an_unknown_model_for_a_learned_observable_is_refused(tables):
+    with pytest.raises(qg.InputError, match=r"no model 'xgbost'\. Did you mean 'xgboost'"):
+        qg.fit_topics(*tables, learn={"model": "xgbost"})
