@@ -24,8 +24,8 @@ def narrow_slices(study: Study) -> None:
 
 def wide_slices(study: Study) -> None:
     """Table 2, right, and Fig. 9."""
-    # An AUC near 0.6 needs more held-out jets for the same error.
     slices = study.slices(WIDE)
+    # An AUC near 0.6 needs more held-out jets for the same error.
     matrices = {name: study.matrix(slices, name, held_out=0.6, **BY_PROCESS) for name in NETWORKS}
     study.write("table2_right", *(matrix.table(name) for name, matrix in matrices.items()))
     curves = {

@@ -23,7 +23,7 @@ def axis_labels(label: str, default_y: str = "Density per jet") -> tuple[str, st
 def _typeset(text: str) -> str:
     written = text
     if "$" not in text and re.search(r"[_^]\{|#[A-Za-z]", text):
-        # ROOT's TLatex is LaTeX with # for \\, upright, and with spaces that count.
+        # ROOT's TLatex is LaTeX with # for a backslash, upright, and with spaces that count.
         formula = re.sub(r"#(it|bf)\b", r"#math\1", text).replace("#", "\\").replace(" ", r"\ ")
         written = rf"$\mathrm{{{formula}}}$"
     try:

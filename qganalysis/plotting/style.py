@@ -103,7 +103,7 @@ def panels(
         size = (
             width * (1 if columns == 1 else 0.75 * columns),
             height
-            * (0.72 * rows if rows > 1 and not heights else max(1, 0.5 * rows, 0.85 + 0.15 * rows)),
+            * (0.72 * rows if rows > 1 and not heights else max(0.5 * rows, 0.85 + 0.15 * rows)),
         )
         figure, axes = plt.subplots(
             rows,

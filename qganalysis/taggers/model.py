@@ -48,8 +48,10 @@ def _suit_threads_to_the_load() -> None:
     Its threads spin while they wait, which is up to twice as fast as sleeping on an idle machine,
     and over ten times slower on a busy one.
     """
-    if os.environ.get("OMP_NUM_THREADS") != "1" and sum(psutil.cpu_percent(0.1, percpu=True)) > 60:
-        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    if "OMP_WAIT_POLICY" in os.environ or os.environ.get("OMP_NUM_THREADS") == "1":
+        return
+    if sum(psutil.cpu_percent(0.1, percpu=True)) > 60:
+        os.environ["OMP_WAIT_POLICY"] = "passive"
 
 
 def model_class(name: str) -> type[Model]:

@@ -59,7 +59,7 @@ def export_hepdata(topics: Location, output: Location) -> Place:
             f"{kind}_variables": [{"header": {"name": n}, "values": v} for n, v in own.items()]
             for kind, own in (("independent", table.independent), ("dependent", table.dependent))
         }
-        # JSON is YAML too, and is written twenty times faster.
+        # JSON is YAML too, and is written ten times faster.
         files[data_file] = json.dumps(variables, ensure_ascii=False)
     files["submission.yaml"] = yaml.safe_dump_all(index, allow_unicode=True, sort_keys=False)
     with (
